@@ -1,0 +1,1 @@
+//! Indexed state.

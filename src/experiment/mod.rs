@@ -1,0 +1,1 @@
+//! Replications, and the questions answered with them.

@@ -1,0 +1,1 @@
+//! Outside files to model types, one file per format.

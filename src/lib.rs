@@ -1,0 +1,12 @@
+//! A discrete-event simulator of accelerator-cluster scheduling.
+
+mod cli;
+mod cluster;
+mod experiment;
+mod formats;
+mod metrics;
+mod model;
+mod report;
+mod scenario;
+mod scheduler;
+mod sim;

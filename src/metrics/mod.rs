@@ -1,0 +1,5 @@
+//! Records to numbers, and statistics over replications.
+
+mod replication;
+
+pub use replication::{Replication, measure};

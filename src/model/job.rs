@@ -1,0 +1,79 @@
+//! What identifies a job, and how jobs and attempts end.
+
+use super::Cause;
+
+/// Identifies a job without building its name; see [`Scenario::job_name`](super::Scenario::job_name).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct JobId {
+    /// The workload's place in the scenario.
+    pub workload: u32,
+    /// The job's place in its trace's `jobs`, or its number among the generated ones.
+    pub index: u32,
+    /// How often the same row was used before, as `demand` and `resample` repeat rows.
+    pub copy: u32,
+}
+
+/// A job's final state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JobState {
+    Completed,
+    Terminated,
+    Failed,
+    Timeout,
+    Expired,
+    Rejected,
+    Unfinished,
+}
+
+impl JobState {
+    /// In the order of `state as usize`.
+    pub const ALL: [Self; 7] = [
+        Self::Completed,
+        Self::Terminated,
+        Self::Failed,
+        Self::Timeout,
+        Self::Expired,
+        Self::Rejected,
+        Self::Unfinished,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Terminated => "terminated",
+            Self::Failed => "failed",
+            Self::Timeout => "timeout",
+            Self::Expired => "expired",
+            Self::Rejected => "rejected",
+            Self::Unfinished => "unfinished",
+        }
+    }
+}
+
+/// How an attempt ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Completed,
+    Timeout,
+    Unfinished,
+    Evicted {
+        by: JobId,
+    },
+    /// `disruption` is its place in the scenario; an expiry has none.
+    Struck {
+        cause: Cause,
+        disruption: Option<usize>,
+    },
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Completed => "completed",
+            Self::Timeout => "timeout",
+            Self::Unfinished => "unfinished",
+            Self::Evicted { .. } => "evicted",
+            Self::Struck { cause, .. } => cause.name(),
+        }
+    }
+}

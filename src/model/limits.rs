@@ -1,0 +1,30 @@
+//! The largest inputs that podsim takes. The engine's integer widths rely on them.
+
+use super::Micros;
+
+/// Nodes in all pools together.
+pub const NODES: u32 = 10_000_000;
+/// Accelerators in one node.
+pub const ACCELERATORS_PER_NODE: u32 = 100_000;
+/// Accelerators in all pools together, and in one slice of a job.
+pub const ACCELERATORS: u64 = 1_000_000_000;
+/// Slices in one job.
+pub const SLICES: u32 = 256;
+/// Pools in one scenario.
+pub const POOLS: usize = 10_000;
+/// A duration in a scenario or a trace.
+pub const DURATION: Micros = Micros::years(1_000);
+/// A drawn duration; longer draws are cut to this.
+pub const DRAWN_DURATION: Micros = Micros::years(20_000);
+/// The simulated clock.
+pub const CLOCK: Micros = Micros::years(10_000);
+/// Jobs in one replication.
+pub const JOBS: u64 = 1_000_000_000;
+/// Jobs that have been submitted and have not yet ended, at any one time.
+pub const LIVE_JOBS: usize = 20_000_000;
+/// Strikes on nodes in one replication.
+pub const STRIKES: u64 = 1_000_000_000;
+/// Periods in one replication.
+pub const PERIODS: usize = 1_000;
+/// Without a horizon, the strikes in a row that may cut a job with nothing saved.
+pub const FRUITLESS_CUTS: u32 = 1_000;

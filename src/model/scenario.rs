@@ -1,0 +1,100 @@
+//! A whole scenario, checked and ready to run.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::{Amount, Disruption, JobId, Micros, NodeId, Pool, PoolId, SchedulerSettings, Workload};
+
+/// Every rule that a field's comment states holds, and all sizes are within [`limits`](super::limits).
+/// Disabled disruptions and workloads are left out.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub name: String,
+    pub seed: u64,
+    /// At least 1.
+    pub replications: u32,
+    /// Later than `warmup`.
+    pub horizon: Option<Micros>,
+    pub warmup: Micros,
+    /// Positive. Periods count from `warmup`.
+    pub period: Option<Micros>,
+    /// At least one.
+    pub pools: Vec<Pool>,
+    pub partitions: Vec<Partition>,
+    pub disruptions: Vec<Disruption>,
+    pub workloads: Vec<Workload>,
+    /// Those with settings. Jobs may name others, which have a share of 1 and no quota.
+    pub accounts: Vec<Account>,
+    pub scheduler: SchedulerSettings,
+}
+
+#[derive(Clone, Debug)]
+pub struct Partition {
+    pub name: String,
+    pub pools: Vec<PoolId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub name: String,
+    /// Positive.
+    pub share: f64,
+    pub quota: Option<Amount>,
+    pub borrow_limit: Amount,
+}
+
+impl Scenario {
+    pub fn nodes(&self) -> u32 {
+        self.pools.last().map_or(0, |pool| pool.node_ids().end)
+    }
+
+    pub fn accelerators(&self) -> Amount {
+        Amount(self.pools.iter().map(|pool| pool.size().0).sum())
+    }
+
+    pub fn pool_of(&self, node: NodeId) -> PoolId {
+        self.pools
+            .partition_point(|pool| pool.node_ids().end <= node)
+    }
+
+    pub fn node_name(&self, node: NodeId) -> Cow<'_, str> {
+        let pool = &self.pools[self.pool_of(node)];
+        pool.node_name(node - pool.first_node)
+    }
+
+    /// The pools of the partition with this name, else the pool with it.
+    pub fn pools_named(&self, name: &str) -> Option<Vec<PoolId>> {
+        let partition = self
+            .partitions
+            .iter()
+            .find(|partition| partition.name == name);
+        let pool = || {
+            self.pools
+                .iter()
+                .position(|pool| pool.name == name)
+                .map(|pool| vec![pool])
+        };
+        partition
+            .map(|partition| partition.pools.clone())
+            .or_else(pool)
+    }
+
+    /// A job's id as outputs give it. The copies of a trace's job `ID` are `ID~1`, `ID~2`, ….
+    pub fn job_name(&self, id: JobId) -> impl fmt::Display + '_ {
+        let workload = &self.workloads[id.workload as usize];
+        fmt::from_fn(move |f| {
+            let Some(trace) = workload.trace() else {
+                return write!(f, "{}-{}", workload.name, id.index);
+            };
+            if workload.qualify_ids {
+                write!(f, "{}/", workload.name)?;
+            }
+            f.write_str(trace.ids.get(trace.jobs[id.index as usize].id))?;
+            if id.copy > 0 {
+                write!(f, "~{}", id.copy)
+            } else {
+                Ok(())
+            }
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! Jobs read from a file, kept small since a trace may hold millions.
+
+use std::num::NonZeroU32;
+
+use indexmap::IndexSet;
+
+use super::{Amount, CheckpointInterval, Micros};
+
+/// A name's place in its [`Names`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Symbol(NonZeroU32);
+
+impl Symbol {
+    /// Counts from 0, in order of first appearance.
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// Names that repeat, each stored once.
+#[derive(Clone, Debug, Default)]
+pub struct Names(IndexSet<Box<str>, foldhash::fast::FixedState>);
+
+impl Names {
+    pub fn intern(&mut self, name: &str) -> Symbol {
+        let index = self
+            .0
+            .get_index_of(name)
+            .unwrap_or_else(|| self.0.insert_full(name.into()).0);
+        Symbol(NonZeroU32::MIN.saturating_add(index as u32))
+    }
+
+    pub fn get(&self, symbol: Symbol) -> &str {
+        &self.0[symbol.index()]
+    }
+
+    /// In the order of [`Symbol::index`].
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(AsRef::as_ref)
+    }
+}
+
+/// A list of texts in one allocation.
+#[derive(Clone, Debug, Default)]
+pub struct Texts {
+    joined: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    /// Adds a text and returns its place.
+    pub fn push(&mut self, text: &str) -> u32 {
+        self.joined.push_str(text);
+        self.ends.push(self.joined.len());
+        (self.ends.len() - 1) as u32
+    }
+
+    pub fn get(&self, place: u32) -> &str {
+        let start = place
+            .checked_sub(1)
+            .map_or(0, |before| self.ends[before as usize]);
+        &self.joined[start..self.ends[place as usize]]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    /// Sorted by submit time, then row order.
+    pub jobs: Vec<TraceJob>,
+    pub ids: Texts,
+    pub names: Names,
+    /// Whether the jobs really ran. They then never time out, and a pool or accelerator type that
+    /// the scenario lacks means any.
+    pub recorded: bool,
+}
+
+/// One row. Where a field is `None`, the workload's [`JobTemplate`](super::JobTemplate) gives it.
+#[derive(Clone, Debug, Default)]
+pub struct TraceJob {
+    /// Its place in [`Trace::ids`].
+    pub id: u32,
+    /// The line of the file that it came from, for messages.
+    pub line: u32,
+    pub submit: Micros,
+    pub accelerators: Option<Amount>,
+    pub runtime: Option<Micros>,
+    pub time_limit: Option<Micros>,
+    pub recorded_wait: Option<Micros>,
+    pub user: Option<Symbol>,
+    pub account: Option<Symbol>,
+    /// Pools or partitions, with `;` between them.
+    pub pool: Option<Symbol>,
+    pub extras: Option<Box<JobExtras>>,
+}
+
+/// The fields that most traces lack. Units are those of [`JobTemplate`](super::JobTemplate).
+#[derive(Clone, Debug, Default)]
+pub struct JobExtras {
+    pub nodes: Option<u32>,
+    pub slices: Option<u32>,
+    pub slice_prefix: Option<Symbol>,
+    pub within: Option<Symbol>,
+    /// Accelerator types, with `;` between them.
+    pub accelerator: Option<Symbol>,
+    pub priority: Option<i64>,
+    pub not_before: Option<Micros>,
+    pub max_wait: Option<Micros>,
+    pub deadline: Option<Micros>,
+    pub max_retries: Option<u32>,
+    pub cpus: Option<f64>,
+    pub memory: Option<f64>,
+    pub startup: Option<Micros>,
+    pub restore: Option<Micros>,
+    pub checkpoint_interval: Option<CheckpointInterval<Micros>>,
+    pub checkpoint_write: Option<Micros>,
+    pub checkpoint_size: Option<f64>,
+}

@@ -1,0 +1,163 @@
+//! Workloads: where jobs come from, and what they ask for.
+
+use std::sync::Arc;
+
+use rand::Rng;
+
+use super::dist::{cumulate, pick};
+use super::{Dist, Micros, Trace};
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub name: String,
+    pub arrivals: Arrivals,
+    /// The fields of generated jobs, and the defaults of a trace's. Every job gets `accelerators`
+    /// and `runtime` from one or the other.
+    pub jobs: JobTemplate,
+    /// The workload's time 0.
+    pub start: Micros,
+    /// On the scenario's clock; nothing is submitted after it.
+    pub end: Option<Micros>,
+    /// Positive. It multiplies the rate and `count` of generated jobs, and copies or thins a trace's.
+    pub demand: f64,
+    pub growth: Option<Growth>,
+    /// Whether a trace's ids are written `WORKLOAD/ID`, because another workload has the same ones.
+    pub qualify_ids: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Arrivals {
+    /// `resample` is positive.
+    Trace {
+        trace: Arc<Trace>,
+        resample: Option<Micros>,
+    },
+    /// The mean of `interarrival` is positive unless there is a `count`.
+    Spaced {
+        interarrival: Dist,
+        count: Option<u64>,
+        shape: Option<RateShape>,
+    },
+    AtOnce {
+        count: u64,
+    },
+    /// A filler that keeps `waiting` jobs in the queue, and submits at most `count`.
+    Backlog {
+        waiting: u32,
+        count: Option<u64>,
+    },
+}
+
+/// Relative arrival rates: none negative, and some positive in each list. Time 0 of the scenario
+/// is the start of the first hour of the first day.
+#[derive(Clone, Debug)]
+pub struct RateShape {
+    pub daily: [f64; 24],
+    pub weekly: [f64; 7],
+}
+
+/// Demand is multiplied by `1 + rate`, which is positive, over every `per`, which is too.
+#[derive(Clone, Copy, Debug)]
+pub struct Growth {
+    pub rate: f64,
+    pub per: Micros,
+}
+
+impl Growth {
+    /// The continuous rate, per second.
+    pub fn exponent(self) -> f64 {
+        self.rate.ln_1p() / self.per.as_secs()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CheckpointInterval<T> {
+    Every(T),
+    /// Daly's, from the job's nodes and their interruption rate.
+    Optimal,
+}
+
+/// A text drawn from a weighted list; a constant is a list of one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Labels(Vec<(String, f64)>);
+
+impl Labels {
+    pub fn constant(text: &str) -> Self {
+        Self(vec![(text.to_owned(), 1.0)])
+    }
+
+    /// From (text, weight) pairs, whose weights have a positive sum.
+    pub fn choice(weighted: Vec<(String, f64)>) -> Self {
+        Self(cumulate(weighted))
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(text, _)| text.as_str())
+    }
+
+    /// Draws a place in [`Self::texts`].
+    pub fn sample(&self, rng: &mut impl Rng) -> usize {
+        if self.0.len() == 1 {
+            0
+        } else {
+            pick(&self.0, rng)
+        }
+    }
+}
+
+/// Durations are in seconds and sizes in bytes. Draws of counts are rounded to the nearest value
+/// that is allowed.
+#[derive(Clone, Debug, Default)]
+pub struct JobTemplate {
+    /// Per slice.
+    pub accelerators: Option<Dist>,
+    pub runtime: Option<Dist>,
+    pub time_limit: Option<Dist>,
+    /// Per slice.
+    pub nodes: Option<Dist>,
+    pub slices: Option<Dist>,
+    pub slice_prefix: Option<String>,
+    pub within: Option<Labels>,
+    /// Each text is a list of pools or partitions, with `;` between them.
+    pub pool: Option<Labels>,
+    /// Each text is a list of accelerator types, with `;` between them.
+    pub accelerator: Option<Labels>,
+    pub priority: Option<Dist>,
+    pub user: Option<Labels>,
+    pub account: Option<Labels>,
+    pub not_before: Option<Dist>,
+    pub max_wait: Option<Dist>,
+    pub deadline: Option<Dist>,
+    pub max_retries: Option<Dist>,
+    /// Per slice, split over its nodes as the accelerators are.
+    pub cpus: Option<Dist>,
+    /// Per slice, split over its nodes as the accelerators are.
+    pub memory: Option<Dist>,
+    pub startup: Option<Dist>,
+    pub restore: Option<Dist>,
+    pub checkpoint_interval: Option<CheckpointInterval<Dist>>,
+    pub checkpoint_write: Option<Dist>,
+    /// Used where there is no `checkpoint_write`; every pool that the job may use has a throughput.
+    pub checkpoint_size: Option<Dist>,
+}
+
+impl Workload {
+    pub fn trace(&self) -> Option<&Trace> {
+        match &self.arrivals {
+            Arrivals::Trace { trace, .. } => Some(trace),
+            _ => None,
+        }
+    }
+
+    pub fn is_filler(&self) -> bool {
+        matches!(self.arrivals, Arrivals::Backlog { .. })
+    }
+
+    /// `demand` with its growth, so long after the workload's start.
+    pub fn demand_after(&self, elapsed: Micros) -> f64 {
+        self.demand
+            * self
+                .growth
+                .map_or(1.0, |growth| (growth.exponent() * elapsed.as_secs()).exp())
+    }
+}

@@ -1,0 +1,1 @@
+//! Results as CSV, JSON, charts, pages and exports.

@@ -1,0 +1,1 @@
+//! The TOML file, overrides and validation, to a model.

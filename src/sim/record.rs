@@ -1,0 +1,177 @@
+//! What a run tells its observers as it goes.
+
+use std::ops::Range;
+
+use crate::model::{
+    Amount, Cause, JobId, JobState, Micros, NodeId, NodeState, Outcome, PoolId, Symbol,
+};
+
+/// Receives the records of one replication, in the order of simulated time.
+pub trait Observer {
+    /// A job has reached its final state. Its attempts have all been reported.
+    fn job_ended(&mut self, _job: &JobRecord<'_>) {}
+
+    /// Whether to report attempts, which costs time.
+    fn wants_attempts(&self) -> bool {
+        false
+    }
+
+    fn attempt_ended(&mut self, _attempt: &AttemptRecord<'_>) {}
+
+    fn node_changed(&mut self, _change: &NodeRecord) {}
+
+    /// Called every few thousand events, with the clock and the number of jobs that have ended.
+    fn progress(&mut self, _now: Micros, _jobs_ended: u64) {}
+
+    /// The job whose waits [`Self::wait_reason`] is to hear of. Asked as each job is submitted.
+    fn watches(&mut self, _job: JobId) -> bool {
+        false
+    }
+
+    /// Why the watched job waits, from `now` until the next call or its next start or end.
+    fn wait_reason(&mut self, _now: Micros, _reason: WaitReason) {}
+}
+
+/// Observes nothing.
+impl Observer for () {}
+
+#[derive(Clone, Debug)]
+pub struct JobRecord<'a> {
+    pub id: JobId,
+    pub user: Option<&'a str>,
+    /// The symbol is the same for the same name throughout the run.
+    pub account: Option<(Symbol, &'a str)>,
+    /// Per slice.
+    pub accelerators: Amount,
+    pub slices: u32,
+    pub submit: Micros,
+    /// The first start.
+    pub start: Option<Micros>,
+    /// `None` for a rejected or unfinished job.
+    pub end: Option<Micros>,
+    /// From submit to the first start, or the wait so far; `None` for a rejected job.
+    pub wait: Option<Micros>,
+    /// The work, if never interrupted.
+    pub runtime: Micros,
+    pub time_limit: Option<Micros>,
+    /// From submit.
+    pub deadline: Option<Micros>,
+    pub attempts: u32,
+    pub state: JobState,
+    /// The pool of the last attempt's first node.
+    pub pool: Option<PoolId>,
+    /// That of the last attempt.
+    pub checkpoint_interval: Option<Micros>,
+    pub recorded_wait: Option<Micros>,
+}
+
+impl JobRecord<'_> {
+    /// The accelerators of all slices.
+    pub fn size(&self) -> Amount {
+        self.accelerators.times(self.slices)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct AttemptRecord<'a> {
+    pub job: JobId,
+    /// Counts from 1.
+    pub attempt: u32,
+    pub start: Micros,
+    pub end: Micros,
+    pub outcome: Outcome,
+    pub slices: u32,
+    /// Where the job gives none, slices are named after its id.
+    pub slice_prefix: Option<&'a str>,
+    /// What it held, sorted by slice and then node.
+    pub holdings: &'a [Holding],
+    /// The work that was saved when it started.
+    pub resumed_from: Micros,
+    /// The work that was done when it ended, saved or not.
+    pub reached: Micros,
+    /// The work that was saved when it ended; all of `reached` if it completed or is unfinished.
+    pub kept: Micros,
+    pub checkpoints: Checkpoints,
+}
+
+/// Consecutive nodes of one pool, on each of which a slice held the same amount.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holding {
+    pub slice: u32,
+    pub pool: PoolId,
+    pub nodes: Range<NodeId>,
+    pub per_node: Amount,
+}
+
+/// The checkpoints that an attempt finished writing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Checkpoints {
+    /// How many regular ones.
+    pub count: u64,
+    /// When work began, after startup and restore.
+    pub work_began: Micros,
+    /// An interval and a write.
+    pub cycle: Micros,
+    /// The work that one interval does, in microseconds.
+    pub work_per_cycle: f64,
+    /// Whether a last one was written on notice, ending with the attempt.
+    pub on_notice: bool,
+}
+
+impl AttemptRecord<'_> {
+    /// When each checkpoint's write ended, and the job's work that it saved.
+    pub fn checkpoint_times(&self) -> impl Iterator<Item = (Micros, Micros)> + '_ {
+        let Checkpoints {
+            count,
+            work_began,
+            cycle,
+            work_per_cycle,
+            on_notice,
+        } = self.checkpoints;
+        let regular = (1..=count as i64).map(move |number| {
+            let saved = Micros(number).scaled(work_per_cycle);
+            (work_began + cycle.times(number), self.resumed_from + saved)
+        });
+        regular.chain(on_notice.then_some((self.end, self.kept)))
+    }
+}
+
+/// A node changed state. Nodes that begin scaled down go READY, STOPPING, STOPPED when their pool starts.
+#[derive(Clone, Copy, Debug)]
+pub struct NodeRecord {
+    pub time: Micros,
+    pub node: NodeId,
+    pub from: NodeState,
+    pub to: NodeState,
+    pub cause: Cause,
+    /// Its place in the scenario; expiry and autoscaling have none.
+    pub disruption: Option<usize>,
+}
+
+/// Why a job is not running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WaitReason {
+    /// Its own `not_before`.
+    NotBefore,
+    RequeueDelay,
+    /// It may use none of its pools until their `overflow_after` has passed.
+    Overflow,
+    /// Its account holds too much.
+    Quota,
+    /// Too few accelerators are free, even counting those on nodes that are out.
+    TooFewFree,
+    /// Enough are free, but on the wrong nodes or in the wrong domains.
+    WrongPlaces,
+    /// Nodes that it needs are out, draining, disabled, scaled down or not yet delivered.
+    NodesOut,
+    /// It would fit, but would not end before a strike of which there is notice.
+    Notice,
+    /// It fits, but may not pass this earlier job.
+    Behind(JobId),
+    /// It fits, but would delay the start that is reserved for this job.
+    HeldFor(JobId),
+    /// It fits, but lies past `backfill_depth`, or the backfill policy refuses it.
+    NotConsidered,
+    /// It fits, and waits for the scheduler's next cycle.
+    NextCycle,
+}

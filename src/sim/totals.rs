@@ -1,0 +1,84 @@
+//! What a run has added up by its end.
+
+use crate::model::{Amount, Bucket, Micros};
+
+/// Accelerator-time, in thousandths of an accelerator times microseconds.
+pub type Area = i128;
+
+/// An [`Area`] in accelerator-seconds.
+pub fn accelerator_seconds(area: Area) -> f64 {
+    const UNIT: Area = Amount::UNIT as Area * 1_000_000;
+    (area / UNIT) as f64 + (area % UNIT) as f64 / UNIT as f64
+}
+
+/// Unless a field says otherwise, it covers the window.
+#[derive(Clone, Debug)]
+pub struct Totals {
+    /// The window's start: the warmup, or `end` if that came first.
+    pub start: Micros,
+    /// The horizon, else the last job's end.
+    pub end: Micros,
+    /// By `Bucket as usize`.
+    pub ledger: [Area; Bucket::COUNT],
+    /// By pool.
+    pub pools: Vec<Usage>,
+    /// For each period, by pool.
+    pub periods: Vec<Vec<Usage>>,
+    /// By disruption.
+    pub disruptions: Vec<DisruptionTotals>,
+    /// Jobs' sizes times their time queued after an interruption.
+    pub requeued: Area,
+    pub interruptions: u64,
+    pub evictions: u64,
+    pub nodes_out_max: u32,
+    /// The end of the last attempt, in the whole run.
+    pub makespan: Option<Micros>,
+    /// The whole run, from time 0, in at most [`TIMELINE_ROWS`] rows.
+    pub timeline: Vec<TimelineRow>,
+}
+
+pub const TIMELINE_ROWS: usize = 1_000;
+
+/// How a pool's accelerators were used, whatever became of the work.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub held: Area,
+    /// Held, free or draining.
+    pub ready: Area,
+    /// All but `scaled_down`.
+    pub capacity: Area,
+    pub billed: Area,
+}
+
+/// These cover the whole run, but for the two areas.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DisruptionTotals {
+    /// Nodes struck.
+    pub strikes: u64,
+    /// Of those, the ones that came to nothing: the node was scaled down, or still out or waiting.
+    pub dropped: u64,
+    /// The first strike.
+    pub first_start: Option<Micros>,
+    /// When the last node that it struck came back; `None` if none did, or a rollout is unfinished.
+    pub last_end: Option<Micros>,
+    /// Attempts that it cut.
+    pub interruptions: u64,
+    /// Time on its path.
+    pub out: Area,
+    /// Unsaved work of the attempts that it cut.
+    pub lost_work: Area,
+}
+
+/// Mean levels from `start` to `end`, in accelerators.
+#[derive(Clone, Debug)]
+pub struct TimelineRow {
+    pub start: Micros,
+    pub end: Micros,
+    pub held: f64,
+    /// By `Bucket as usize`; 0 for the buckets of held time.
+    pub unheld: [f64; Bucket::COUNT],
+    /// Jobs waiting, fillers left out.
+    pub queued_jobs: f64,
+    /// What those jobs ask for.
+    pub queued_accelerators: f64,
+}
