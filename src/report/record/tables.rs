@@ -1,0 +1,177 @@
+//! The CSV files of one replication.
+
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use super::node_names::NodeNames;
+use crate::model::{Bucket, NodeId, Outcome, Scenario};
+use crate::report::rows::Rows;
+use crate::sim::{AttemptRecord, Holding, JobRecord, NodeRecord, Totals, accelerator_seconds};
+
+const JOBS: &str = "job_id,workload,user,account,accelerators,slices,submit_s,start_s,end_s,\
+                    wait_s,runtime_s,attempts,state,checkpoint_interval_s,recorded_wait_s";
+const ATTEMPTS: &str = "job_id,attempt,slice,start_s,end_s,pool,nodes,outcome,evicted_by";
+const NODE_STATES: &str = "time_s,node,from,to,disruption";
+const JOB_EVENTS: &str = "time_s,job_id,status,work_s";
+const DISRUPTIONS: &str = "disruption,cause,strikes,dropped,first_start_s,last_end_s,\
+                           interruptions,out_accelerator_hours,lost_work_accelerator_hours";
+
+pub struct Tables<'a> {
+    scenario: &'a Scenario,
+    names: NodeNames,
+    jobs: Rows,
+    attempts: Rows,
+    node_states: Rows,
+    job_events: Option<Rows>,
+    /// The nodes of the slice that is being written.
+    ranges: Vec<Range<NodeId>>,
+}
+
+impl<'a> Tables<'a> {
+    pub fn create(dir: &Path, scenario: &'a Scenario, job_events: bool) -> io::Result<Self> {
+        let create = |name, header: &str| Rows::create(&dir.join(name), header.split(','));
+        Ok(Self {
+            scenario,
+            names: NodeNames::new(&scenario.pools),
+            jobs: create("jobs.csv", JOBS)?,
+            attempts: create("attempts.csv", ATTEMPTS)?,
+            node_states: create("node_states.csv", NODE_STATES)?,
+            job_events: job_events
+                .then(|| create("job_events.csv", JOB_EVENTS))
+                .transpose()?,
+            ranges: Vec::new(),
+        })
+    }
+
+    pub fn job(&mut self, job: &JobRecord<'_>) {
+        self.jobs
+            .text(self.scenario.job_name(job.id))
+            .text(&self.scenario.workloads[job.id.workload as usize].name)
+            .text(job.user.unwrap_or_default())
+            .text(job.account.map_or("", |(_, name)| name))
+            .value(job.accelerators)
+            .value(job.slices)
+            .value(job.submit)
+            .optional(job.start)
+            .optional(job.end)
+            .optional(job.wait)
+            .value(job.runtime)
+            .value(job.attempts)
+            .value(job.state.name())
+            .optional(job.checkpoint_interval)
+            .optional(job.recorded_wait)
+            .end();
+    }
+
+    pub fn attempt(&mut self, attempt: &AttemptRecord<'_>) {
+        for slice in attempt.holdings.chunk_by(|a, b| a.slice == b.slice) {
+            self.slice(attempt, slice);
+        }
+        let Some(rows) = &mut self.job_events else {
+            return;
+        };
+        let job = self.scenario.job_name(attempt.job);
+        for (time, status, work) in super::session_log(attempt) {
+            if rows.has_failed() {
+                break;
+            }
+            rows.value(time).text(&job).value(status).value(work).end();
+        }
+    }
+
+    fn slice(&mut self, attempt: &AttemptRecord<'_>, holdings: &[Holding]) {
+        let scenario = self.scenario;
+        self.ranges.clear();
+        for Holding { nodes, .. } in holdings {
+            match self.ranges.last_mut() {
+                Some(last) if last.end == nodes.start => last.end = nodes.end,
+                _ => self.ranges.push(nodes.clone()),
+            }
+        }
+        let pools = std::fmt::from_fn(|f| {
+            for (place, in_pool) in holdings.chunk_by(|a, b| a.pool == b.pool).enumerate() {
+                f.write_str(if place > 0 { ";" } else { "" })?;
+                f.write_str(&scenario.pools[in_pool[0].pool].name)?;
+            }
+            Ok(())
+        });
+
+        let (job, slice) = (scenario.job_name(attempt.job), holdings[0].slice);
+        let rows = self.attempts.text(&job).value(attempt.attempt);
+        match attempt.slice_prefix {
+            Some(prefix) => rows.text(format_args!("{prefix}-{slice}")),
+            None if attempt.slices > 1 => rows.text(format_args!("{job}-{slice}")),
+            None => rows.value(""),
+        };
+        rows.value(attempt.start)
+            .value(attempt.end)
+            .text(pools)
+            .text(self.names.list(&self.ranges))
+            .value(attempt.outcome.name());
+        match attempt.outcome {
+            Outcome::Evicted { by } => rows.text(scenario.job_name(by)).end(),
+            _ => rows.value("").end(),
+        }
+    }
+
+    pub fn node(&mut self, change: &NodeRecord) {
+        let disruptions = &self.scenario.disruptions;
+        let node = change.node..change.node + 1;
+        self.node_states
+            .value(change.time)
+            .text(self.names.list(&[node]))
+            .value(change.from.name())
+            .value(change.to.name())
+            .text(change.disruption.map_or("", |at| &disruptions[at].name))
+            .end();
+    }
+
+    /// Closes the streamed files, and writes the ones that are made from the totals.
+    pub fn finish(self, dir: &Path, totals: &Totals) -> io::Result<()> {
+        [self.jobs, self.attempts, self.node_states]
+            .into_iter()
+            .chain(self.job_events)
+            .try_for_each(Rows::finish)?;
+        write_timeline(dir, totals)?;
+        write_disruptions(dir, self.scenario, totals)
+    }
+}
+
+fn write_timeline(dir: &Path, totals: &Totals) -> io::Result<()> {
+    let unheld = || Bucket::ALL.into_iter().filter(|bucket| !bucket.is_held());
+    let header = ["start_s", "end_s", "held"]
+        .into_iter()
+        .chain(unheld().map(Bucket::name))
+        .chain(["queued_jobs", "queued_accelerators"]);
+    let mut rows = Rows::create(&dir.join("timeline.csv"), header)?;
+    for row in &totals.timeline {
+        rows.value(row.start).value(row.end);
+        let levels = [row.held]
+            .into_iter()
+            .chain(unheld().map(|bucket| row.unheld[bucket as usize]))
+            .chain([row.queued_jobs, row.queued_accelerators]);
+        for level in levels {
+            rows.value((level * 1e6).round() / 1e6);
+        }
+        rows.end();
+    }
+    rows.finish()
+}
+
+fn write_disruptions(dir: &Path, scenario: &Scenario, totals: &Totals) -> io::Result<()> {
+    let mut rows = Rows::create(&dir.join("disruptions.csv"), DISRUPTIONS.split(','))?;
+    for (disruption, total) in scenario.disruptions.iter().zip(&totals.disruptions) {
+        rows.text(&disruption.name)
+            .value(disruption.cause.name())
+            .value(total.strikes)
+            .value(total.dropped)
+            .optional(total.first_start)
+            .optional(total.last_end)
+            .value(total.interruptions)
+            .value(accelerator_seconds(total.out) / 3_600.0)
+            .value(accelerator_seconds(total.lost_work) / 3_600.0)
+            .end();
+    }
+    rows.finish()
+}
