@@ -10,3 +10,7 @@ mod report;
 mod scenario;
 mod scheduler;
 mod sim;
+
+pub use cli::main;
+pub use metrics::Estimate;
+pub use scheduler::Policies;

@@ -1,1 +1,81 @@
-//! Arguments, progress and exit codes.
+//! Arguments, progress and exit codes. Each subcommand is a file with its `Args` and its `run`.
+
+mod completions;
+mod failure;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::scheduler::Policies;
+use failure::Failure;
+
+/// Simulates job scheduling on a cluster of accelerators, to plan capacity and compare policies.
+#[derive(Parser)]
+#[command(name = "podsim", version, max_term_width = 100, after_help = EXAMPLE)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXAMPLE: &str = "\
+Example:
+  podsim init    # writes scenario.toml
+  podsim run     # writes results/NAME/report.html
+
+Exit codes: 0 done, 1 failed while running, 2 bad input or usage, 3 no value meets the plan's goals.";
+
+#[derive(Subcommand)]
+enum Command {
+    Completions(completions::Args),
+}
+
+/// Runs podsim's whole command line on the process's arguments, with `policies` for scenarios to name.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     podsim::main(podsim::Policies::default())
+/// }
+/// ```
+pub fn main(policies: Policies) -> ExitCode {
+    let _ = &policies;
+    let done = match Cli::parse().command {
+        Command::Completions(args) => completions::run(&args),
+    };
+    done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// Writes to standard output. A reader that has had enough, such as `head`, is no error.
+fn print(text: impl std::fmt::Display) -> Result<(), Failure> {
+    let mut out = io::stdout().lock();
+    match write!(out, "{text}").and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Running(format!(
+            "cannot write to standard output: {error}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Writes a line to standard error, whose own failure there is nowhere to report.
+fn tell(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_help_has_an_example() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands_mut() {
+            let name = command.get_name().to_owned();
+            let help = command.render_help().to_string();
+            let (_, example) = help.split_once("Example").expect(&name);
+            assert!(example.contains(&format!("podsim {name}")), "{name}");
+        }
+    }
+}

@@ -1,1 +1,10 @@
 //! Replications, and the questions answered with them.
+
+mod compare;
+mod samples;
+
+pub use compare::Verdict;
+pub use samples::Results;
+
+/// The version of the stored folders' format.
+pub const FORMAT: u32 = 1;

@@ -1,0 +1,34 @@
+//! The ways in which a command can fail, and their exit codes.
+
+use std::process::ExitCode;
+
+use crate::sim::RunError;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// Something went wrong while running.
+    Running(String),
+    /// Bad input or usage.
+    Input(String),
+    /// A plan found no value that meets its goals, and has said so.
+    GoalNotMet,
+}
+
+impl Failure {
+    /// Tells the user, and gives the exit code.
+    pub fn report(self) -> ExitCode {
+        let (code, message) = match self {
+            Self::Running(message) => (1, message),
+            Self::Input(message) => (2, message),
+            Self::GoalNotMet => return ExitCode::from(3),
+        };
+        super::tell(format_args!("error: {message}"));
+        ExitCode::from(code)
+    }
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        Self::Running(error.to_string())
+    }
+}

@@ -1,0 +1,5 @@
+//! The `podsim` command.
+
+fn main() -> std::process::ExitCode {
+    podsim::main(podsim::Policies::default())
+}

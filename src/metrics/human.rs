@@ -1,0 +1,128 @@
+//! Numbers as people read them: about three significant digits, in a fitting unit.
+
+use indicatif::HumanCount;
+
+pub use super::glossary::{Better, Unit, describe};
+
+/// `0.0123`, `4.5`, `123`, `45,678`.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    let sign = if value < 0.0 { "-" } else { "" };
+    if size >= 1e15 || (size < 1e-4 && size > 0.0) {
+        format!("{value:.1e}")
+    } else if size >= 99.95 || size == 0.0 {
+        format!("{sign}{}", HumanCount(size.round() as u64))
+    } else {
+        let places = (2.0 - size.log10().floor()) as usize;
+        let digits = format!("{value:.places$}");
+        digits
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned()
+    }
+}
+
+/// `1 job`, `2,500 jobs`.
+pub fn counted(count: f64, noun: &str) -> String {
+    let count = number(count);
+    let plural = if count == "1" { "" } else { "s" };
+    format!("{count} {noun}{plural}")
+}
+
+/// The length in seconds and the symbol of the unit in which to give a duration.
+pub fn time_unit(seconds: f64) -> (f64, &'static str) {
+    match seconds.abs() {
+        ..120.0 => (1.0, "s"),
+        ..7_200.0 => (60.0, "min"),
+        ..172_800.0 => (3_600.0, "h"),
+        _ => (86_400.0, "d"),
+    }
+}
+
+/// `45 s`, `12.5 min`, `3.2 h`, `30 d`.
+pub fn duration(seconds: f64) -> String {
+    let (length, symbol) = time_unit(seconds);
+    format!("{} {symbol}", number(seconds / length))
+}
+
+/// `0.04%`, `85.3%`. Only all of something is `100%`.
+pub fn percent(share: f64) -> String {
+    match number(share * 100.0).as_str() {
+        "100" if share < 1.0 => ">99.9%".to_owned(),
+        digits => format!("{digits}%"),
+    }
+}
+
+/// `2.50`, `45,678`, `1.25 million`. Prices have no currency, so neither has this.
+pub fn money(amount: f64) -> String {
+    match amount.abs() {
+        1e9.. => format!("{} billion", number(amount / 1e9)),
+        1e6.. => format!("{} million", number(amount / 1e6)),
+        0.1..100.0 => format!("{amount:.2}"),
+        _ => number(amount),
+    }
+}
+
+pub fn value(unit: Unit, value: f64) -> String {
+    match unit {
+        Unit::Seconds => duration(value),
+        Unit::Share => percent(value),
+        Unit::Money => money(value),
+        Unit::Count | Unit::Ratio => number(value),
+        Unit::AcceleratorHours => format!("{} acc-h", number(value)),
+    }
+}
+
+/// A metric's value in its unit, or a dash if it has none.
+pub fn metric(name: &str, amount: Option<f64>) -> String {
+    amount.map_or_else(
+        || "-".to_owned(),
+        |amount| value(describe(name).unit, amount),
+    )
+}
+
+/// A difference, with its sign; that of two shares is in percentage points: `+1.5 pt`.
+pub fn difference(unit: Unit, change: f64) -> String {
+    let sign = if change > 0.0 { "+" } else { "" };
+    match unit {
+        Unit::Share => format!("{sign}{} pt", number(change * 100.0)),
+        _ => format!("{sign}{}", value(unit, change)),
+    }
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn list(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits_or_all_whole_ones() {
+        let values = [0.0, 0.012_34, 4.5, 10.0, 99.96, -45_678.4];
+        assert_eq!(
+            values.map(number),
+            ["0", "0.0123", "4.5", "10", "100", "-45,678"]
+        );
+    }
+
+    #[test]
+    fn each_unit_reads_as_people_write_it() {
+        assert_eq!(
+            [45.0, 750.0, 2_592_000.0].map(duration),
+            ["45 s", "12.5 min", "30 d"]
+        );
+        assert_eq!(
+            [0.853, 0.999_99, 1.0].map(percent),
+            ["85.3%", ">99.9%", "100%"]
+        );
+        assert_eq!([2.5, 1_250_000.0].map(money), ["2.50", "1.25 million"]);
+        assert_eq!(difference(Unit::Share, 0.015), "+1.5 pt");
+        assert_eq!(difference(Unit::Seconds, -600.0), "-10 min");
+    }
+}
