@@ -1,5 +1,6 @@
 //! Results as CSV, JSON, charts, pages and exports.
 
+pub mod chart;
 pub mod folder;
 mod record;
 mod rows;

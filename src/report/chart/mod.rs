@@ -1,0 +1,125 @@
+//! Charts as plain data, drawn with plotters at any width.
+//!
+//! A caller gives axes and marks. Ranges, ticks, margins and the legend follow from those, so that
+//! no text overlaps or is cut off whatever the data. Values that are not finite are left out.
+
+mod axis;
+mod layout;
+pub mod palette;
+mod render;
+mod text;
+
+use std::io;
+use std::path::Path;
+
+pub use axis::{Axis, Scale};
+use layout::Layout;
+pub use palette::Color;
+
+/// Plots one above the other, with their axes lined up.
+pub struct Chart {
+    pub title: String,
+    pub plots: Vec<Plot>,
+}
+
+pub struct Plot {
+    pub x: Axis,
+    pub y: Axis,
+    /// Of the area inside the axes, in pixels.
+    pub height: u32,
+    /// Later ones cover earlier ones.
+    marks: Vec<(Mark, Color)>,
+    /// The legend: a mark's place in `marks`, and what it shows.
+    legend: Vec<(usize, String)>,
+}
+
+pub type Point = (f64, f64);
+
+pub enum Mark {
+    /// Fills between a low and a high value: (x, low, high), in the order of x.
+    Band(Vec<(f64, f64, f64)>),
+    Line(Vec<Point>),
+    Dots(Vec<Point>),
+    /// Hollow dots.
+    Rings(Vec<Point>),
+    /// A rectangle between two corners, with a label inside if there is room.
+    Block(Point, Point, String),
+    /// Text to the right of a point.
+    Note(Point, String),
+    /// A dashed line across the plot at this x.
+    AtX(f64),
+    /// A dashed line across the plot at this y.
+    AtY(f64),
+}
+
+impl Mark {
+    /// The points that the axes must reach; a coordinate that does not matter is NaN.
+    fn points(&self) -> Vec<Point> {
+        match self {
+            Self::Band(points) => points
+                .iter()
+                .flat_map(|&(x, low, high)| [(x, low), (x, high)])
+                .collect(),
+            Self::Line(points) | Self::Dots(points) | Self::Rings(points) => points.clone(),
+            Self::Block(a, b, _) => vec![*a, *b],
+            Self::Note(point, _) => vec![*point],
+            Self::AtX(x) => vec![(*x, f64::NAN)],
+            Self::AtY(y) => vec![(f64::NAN, *y)],
+        }
+    }
+}
+
+impl Plot {
+    pub fn new(x: Axis, y: Axis, height: u32) -> Self {
+        Self {
+            x,
+            y,
+            height,
+            marks: Vec::new(),
+            legend: Vec::new(),
+        }
+    }
+
+    /// A plot with a row for each name, from the top down. Row `n` is centred on y = `n`.
+    pub fn of_rows(x: Axis, names: Vec<String>, row_height: u32) -> Self {
+        let height = row_height * names.len().max(1) as u32;
+        Self::new(x, Axis::categories("", names), height)
+    }
+
+    pub fn add(&mut self, mark: Mark, color: Color) -> &mut Self {
+        self.marks.push((mark, color));
+        self
+    }
+
+    /// Puts the last mark in the legend, unless that already has this label.
+    pub fn label(&mut self, label: &str) {
+        if self.legend.iter().all(|(_, other)| other != label) && !self.marks.is_empty() {
+            self.legend.push((self.marks.len() - 1, label.to_owned()));
+        }
+    }
+}
+
+impl Chart {
+    pub fn new(title: impl Into<String>, plot: Plot) -> Self {
+        Self {
+            title: title.into(),
+            plots: vec![plot],
+        }
+    }
+
+    /// The chart without its title, for a page that gives it a heading.
+    pub fn inline_svg(&self, width: u32) -> io::Result<String> {
+        render::svg(&Layout::new(self, width, false))
+    }
+
+    /// Writes the chart with its title: as PNG if the name ends in `.png`, else as SVG.
+    pub fn save(&self, path: &Path, width: u32) -> io::Result<()> {
+        let layout = Layout::new(self, width, true);
+        let extension = path.extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("png") {
+            std::fs::write(path, render::png(&layout)?)
+        } else {
+            std::fs::write(path, render::svg(&layout)?)
+        }
+    }
+}
