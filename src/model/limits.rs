@@ -28,3 +28,7 @@ pub const STRIKES: u64 = 1_000_000_000;
 pub const PERIODS: usize = 1_000;
 /// Without a horizon, the strikes in a row that may cut a job with nothing saved.
 pub const FRUITLESS_CUTS: u32 = 1_000;
+/// An input file, once unpacked.
+pub const FILE_BYTES: u64 = 2 << 30;
+/// Outages in one recording.
+pub const OUTAGES: usize = 10_000_000;

@@ -2,6 +2,7 @@
 
 mod amount;
 mod bucket;
+pub mod catalogue;
 mod disruption;
 mod dist;
 mod job;

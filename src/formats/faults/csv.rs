@@ -1,0 +1,93 @@
+//! The native recordings: `node,start,duration` and `time,nodes`.
+
+use super::{FaultFile, Faults, Outages};
+use crate::formats::table::{Clock, Table, same_name};
+use crate::formats::units::{parse_count, parse_duration};
+use crate::formats::{InputError, Skipped, hostlist, listing};
+use crate::model::{Micros, limits};
+
+const COLUMNS: [&str; 6] = ["node", "start", "duration", "end", "time", "nodes"];
+
+pub(super) fn parse(text: &str) -> Result<FaultFile, InputError> {
+    let table = Table::find(text, |own| COLUMNS.iter().any(|name| same_name(own, name)))?;
+    let [node, start, _, _, time, nodes] = COLUMNS.map(|name| table.column(name));
+    match (node?, start?, time?, nodes?) {
+        (_, None, Some(time), Some(nodes)) => capacity(&table, time, nodes),
+        (Some(_), ..) | (_, Some(_), ..) => outages(&table),
+        _ => Err(table
+            .error(format!("the columns are {}", listing(&table.header)))
+            .fix("a disruption's trace has `node,start,duration` or `time,nodes`")),
+    }
+}
+
+fn outages(table: &Table) -> Result<FaultFile, InputError> {
+    let (node, start) = (table.require("node")?, table.require("start")?);
+    let end = table
+        .column("end")?
+        .filter(|_| table.require("duration").is_err());
+    let last = end.map_or_else(|| table.require("duration"), Ok)?;
+    let (mut outages, mut clock, mut count) = (Outages::default(), Clock::default(), 0);
+    table.each_row(|row| {
+        let from = clock
+            .read(row, Some(start))?
+            .ok_or_else(|| row.lacks(start))?;
+        let to = if row.cell(last).eq_ignore_ascii_case("forever") {
+            Micros::NEVER
+        } else if end.is_some() {
+            clock.read(row, end)?.ok_or_else(|| row.lacks(last))?
+        } else {
+            from + row.needed(last, parse_duration)?
+        };
+        if to < from {
+            return Err(row.error(last, "the outage ends before it starts"));
+        }
+        let list = row.text(Some(node))?.ok_or_else(|| row.lacks(node))?;
+        let names = if list.contains(['[', ',']) {
+            hostlist::expand(list).map_err(|problem| row.error(node, problem))?
+        } else {
+            vec![list.to_owned()]
+        };
+        count += names.len();
+        if count > limits::OUTAGES {
+            let problem = format!("the file is past the limit of {} outages", limits::OUTAGES);
+            return Err(row.error(node, problem));
+        }
+        names
+            .into_iter()
+            .for_each(|name| outages.add(name, row.line, from, to));
+        Ok(())
+    })?;
+    outages.finish(clock.is_dated(), Skipped::default())
+}
+
+fn capacity(table: &Table, time: usize, nodes: usize) -> Result<FaultFile, InputError> {
+    let (mut steps, mut clock) = (Vec::new(), Clock::default());
+    table.each_row(|row| {
+        let at = clock
+            .read(row, Some(time))?
+            .ok_or_else(|| row.lacks(time))?;
+        let count = row.needed(nodes, |cell| parse_count(cell, 0, limits::NODES))?;
+        steps.push((at, row.line, count));
+        Ok(())
+    })?;
+    steps.sort_unstable();
+    steps.dedup_by_key(|(at, _, count)| (*at, *count));
+    if let Some([(_, first, _), (_, line, _)]) = steps.array_windows().find(|[a, b]| a.0 == b.0) {
+        let problem = format!("line {first} gives another number of nodes for the same time");
+        return Err(InputError::new(problem)
+            .at_line(*line)
+            .fix("remove one of them"));
+    }
+    let none = || {
+        table
+            .error("the file has no rows")
+            .fix("add one for each change")
+    };
+    let origin = Some(steps.first().ok_or_else(none)?.0).filter(|_| clock.is_dated());
+    let shift = |(at, _, count)| (at - origin.unwrap_or_default(), count);
+    Ok(FaultFile {
+        faults: Faults::Capacity(steps.into_iter().map(shift).collect()),
+        skipped: Skipped::default(),
+        origin,
+    })
+}

@@ -1,0 +1,254 @@
+//! The native job trace, and any other CSV whose columns can be mapped to it.
+
+use super::builder::{Builder, NEVER_STARTED, NO_ACCELERATOR, NO_RUNTIME};
+use super::fields::{Field, Layout};
+use super::filter::Filter;
+use super::{JobFile, JobOptions};
+use crate::formats::table::{Clock, Row};
+use crate::formats::units::{
+    parse_amount, parse_bytes, parse_count, parse_duration, parse_number, parse_signed,
+};
+use crate::formats::{InputError, listing, quote};
+use crate::model::{
+    Amount, CheckpointInterval, JobExtras, Micros, Symbol, TraceJob, catalogue, limits,
+};
+
+/// A `recorded` file is a log: rows of jobs that never ran are skipped, not refused.
+pub(super) fn parse(
+    text: &str,
+    options: &JobOptions,
+    recorded: bool,
+) -> Result<JobFile, InputError> {
+    let (table, layout) = Layout::find(text, &options.columns)?;
+    let filter = Filter::new(options, &table.header, |field| layout.named(field))?;
+    let mut reader = Reader {
+        layout: &layout,
+        has_extras: layout.has_extras(),
+        clock: Clock::default(),
+        builder: Builder::new(recorded),
+        rows: 0,
+    };
+    table.each_row(|row| {
+        reader.rows += 1;
+        if filter.keeps(|column| row.cell(column)) {
+            return reader.add(row);
+        }
+        let submit = reader.submit(row).ok();
+        reader.builder.filter_out(row.line, submit);
+        Ok(())
+    })?;
+    let dated = reader.clock.is_dated() || layout.of(Field::Submit).is_none();
+    let mut file = reader.builder.finish(dated)?;
+    let unread = listing(layout.unread(&table));
+    if !recorded && !unread.is_empty() && options.filter.is_empty() {
+        file.notes.push(format!(
+            "these columns are not job fields and were not read: {unread}"
+        ));
+    }
+    if file.trace.jobs[0].submit > Micros::years(20) {
+        file.notes.push(
+            "the first job is submitted decades after time 0; if these are Unix times, name \
+             their column `submit_unix`"
+                .to_owned(),
+        );
+    }
+    Ok(file)
+}
+
+struct Reader<'a> {
+    layout: &'a Layout,
+    has_extras: bool,
+    clock: Clock,
+    builder: Builder,
+    rows: u32,
+}
+
+impl Reader<'_> {
+    fn add(&mut self, row: &Row) -> Result<(), InputError> {
+        let submit = self.submit(row)?;
+        let (accelerators, generation) = self.size(row)?;
+        let (runtime, wait) = self.run(row, submit)?;
+        if let Some(reason) = self.never_ran(row, accelerators, runtime) {
+            self.builder.skipped.add(reason, row.line);
+            return Ok(());
+        }
+        let mut job = TraceJob {
+            id: 0,
+            line: row.line,
+            submit,
+            accelerators,
+            runtime,
+            time_limit: row
+                .value(self.layout.of(Field::TimeLimit), |cell| self.limit(cell))?
+                .flatten(),
+            recorded_wait: self.duration(row, Field::RecordedWait)?.or(wait),
+            user: self.name(row, Field::User)?,
+            account: self.name(row, Field::Account)?,
+            pool: self.name(row, Field::Pool)?,
+            extras: None,
+        };
+        if self.has_extras || generation.is_some() {
+            job.extras = Some(Box::new(self.extras(row, generation)?));
+        }
+        match row.text(self.layout.of(Field::JobId))? {
+            Some(id) => self.builder.push(id, job),
+            None => self
+                .builder
+                .push(itoa::Buffer::new().format(self.rows), job),
+        }
+        Ok(())
+    }
+
+    fn duration(&self, row: &Row, field: Field) -> Result<Option<Micros>, InputError> {
+        row.value(self.layout.of(field), parse_duration)
+    }
+
+    fn name(&mut self, row: &Row, field: Field) -> Result<Option<Symbol>, InputError> {
+        Ok(self.builder.name(row.text(self.layout.of(field))?))
+    }
+
+    fn submit(&mut self, row: &Row) -> Result<Micros, InputError> {
+        let column = self
+            .layout
+            .of(Field::Submit)
+            .or(self.layout.of(Field::SubmitUnix));
+        self.clock
+            .read(row, column)?
+            .ok_or_else(|| row.lacks(column.unwrap_or(0)))
+    }
+
+    /// The accelerators, and the TPU generation if a `shape` names one.
+    fn size(&self, row: &Row) -> Result<(Option<Amount>, Option<&'static str>), InputError> {
+        let count = row.value(
+            self.layout.of(Field::Accelerators),
+            |cell| match parse_amount(cell)? {
+                Amount(0) if !self.builder.trace.recorded => {
+                    Err("a job needs more than 0 accelerators; remove the row".to_owned())
+                }
+                amount => Ok(amount),
+            },
+        )?;
+        let shaped = row.value(self.layout.of(Field::Shape), |cell| {
+            let shape = catalogue::shape(cell)?;
+            let chips = Amount::whole(shape.chips.into());
+            match count {
+                Some(count) if count != chips => Err(format!(
+                    "{} is {chips} chips, but `accelerators` is {count}; give only one of them",
+                    quote(cell)
+                )),
+                _ => Ok((Some(chips), shape.generation)),
+            }
+        })?;
+        Ok(shaped.unwrap_or((count, None)))
+    }
+
+    /// The run time and the wait; `start` and `end` give those that have no column of their own.
+    fn run(
+        &mut self,
+        row: &Row,
+        submit: Micros,
+    ) -> Result<(Option<Micros>, Option<Micros>), InputError> {
+        let runtime = self.duration(row, Field::Runtime)?;
+        let has_runtime = self.layout.of(Field::Runtime).is_some();
+        let start_column = self.layout.of(Field::Start);
+        if start_column.is_none() || (has_runtime && !self.builder.trace.recorded) {
+            return Ok((runtime, None));
+        }
+        let Some(start) = self.clock.read(row, start_column)? else {
+            return Ok((runtime, None));
+        };
+        let wait = Some(start - submit).filter(|wait| *wait >= Micros::ZERO);
+        let Some(end_column) = self.layout.of(Field::End).filter(|_| !has_runtime) else {
+            return Ok((runtime, wait));
+        };
+        match self.clock.read(row, Some(end_column))? {
+            Some(end) if end < start => Err(row.error(end_column, "the job ends before it starts")),
+            end => Ok((end.map(|end| (end - start).min(limits::DURATION)), wait)),
+        }
+    }
+
+    /// Why a row of a log is no job to replay.
+    fn never_ran(
+        &self,
+        row: &Row,
+        size: Option<Amount>,
+        runtime: Option<Micros>,
+    ) -> Option<&'static str> {
+        let has = |field| self.layout.of(field).is_some();
+        let is_empty = |field| {
+            self.layout
+                .of(field)
+                .is_some_and(|at| row.cell(at).is_empty())
+        };
+        if !self.builder.trace.recorded {
+            None
+        } else if size.map_or(has(Field::Accelerators), |size| size.0 == 0) {
+            Some(NO_ACCELERATOR)
+        } else if is_empty(Field::Start) {
+            Some(NEVER_STARTED)
+        } else {
+            (runtime.is_none() && (has(Field::Runtime) || has(Field::End))).then_some(NO_RUNTIME)
+        }
+    }
+
+    fn limit(&self, cell: &str) -> Result<Option<Micros>, String> {
+        match parse_duration(cell) {
+            Ok(Micros::ZERO) if !self.builder.trace.recorded => {
+                Err("a limit of 0 lets no job run; leave the cell empty for no limit".to_owned())
+            }
+            Err(_) if cell.eq_ignore_ascii_case("unlimited") => Ok(None),
+            limit => limit.map(Some),
+        }
+    }
+
+    fn extras(&mut self, row: &Row, generation: Option<&str>) -> Result<JobExtras, InputError> {
+        let layout = self.layout;
+        let count =
+            |field, least, most| row.value(layout.of(field), |cell| parse_count(cell, least, most));
+        let accelerator = row.text(layout.of(Field::Accelerator))?.or(generation);
+        let prefix = row.value(layout.of(Field::SlicePrefix), |cell| {
+            catalogue::check_slice_prefix(cell).map(|()| self.builder.name(Some(cell)))
+        })?;
+        Ok(JobExtras {
+            nodes: count(Field::Nodes, 1, limits::NODES)?,
+            slices: count(Field::Slices, 1, limits::SLICES)?,
+            slice_prefix: prefix.flatten(),
+            within: self.name(row, Field::Within)?,
+            accelerator: self.builder.name(accelerator),
+            priority: row.value(layout.of(Field::Priority), priority)?,
+            not_before: self.duration(row, Field::NotBefore)?,
+            max_wait: self.duration(row, Field::MaxWait)?,
+            deadline: self.duration(row, Field::Deadline)?,
+            max_retries: count(Field::MaxRetries, 0, u32::MAX)?,
+            cpus: row.value(layout.of(Field::Cpus), parse_number)?,
+            memory: row.value(layout.of(Field::Memory), parse_bytes)?,
+            startup: self.duration(row, Field::Startup)?,
+            restore: self.duration(row, Field::Restore)?,
+            checkpoint_interval: row.value(layout.of(Field::CheckpointInterval), interval)?,
+            checkpoint_write: self.duration(row, Field::CheckpointWrite)?,
+            checkpoint_size: row.value(layout.of(Field::CheckpointSize), parse_bytes)?,
+        })
+    }
+}
+
+fn priority(cell: &str) -> Result<i64, String> {
+    let number = parse_signed(cell)?;
+    if number.abs() <= 1e15 && number as i64 as f64 == number {
+        Ok(number as i64)
+    } else {
+        Err(format!(
+            "{} is not a whole number of at most 15 digits",
+            quote(cell)
+        ))
+    }
+}
+
+fn interval(cell: &str) -> Result<CheckpointInterval<Micros>, String> {
+    if cell.eq_ignore_ascii_case("optimal") {
+        return Ok(CheckpointInterval::Optimal);
+    }
+    match parse_duration(cell)? {
+        Micros::ZERO => Err("it may not be 0; leave the cell empty for no checkpoints".to_owned()),
+        every => Ok(CheckpointInterval::Every(every)),
+    }
+}

@@ -1,0 +1,52 @@
+//! The tally of rows that a reader left out.
+
+use std::fmt;
+
+/// Rows left out, by reason, in order of first appearance.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Skipped(Vec<Skip>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Skip {
+    /// A few words, such as `never started`.
+    pub reason: &'static str,
+    pub count: u64,
+    pub first_line: u32,
+}
+
+impl Skipped {
+    pub fn add(&mut self, reason: &'static str, line: u32) {
+        match self.0.iter_mut().find(|skip| skip.reason == reason) {
+            Some(skip) => {
+                skip.count += 1;
+                skip.first_line = skip.first_line.min(line);
+            }
+            None => self.0.push(Skip {
+                reason,
+                count: 1,
+                first_line: line,
+            }),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Skip> {
+        self.0.iter()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// `never started: 3 (first on line 7), no accelerator: 1 (line 9)`.
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (place, skip) in self.iter().enumerate() {
+            let comma = if place > 0 { ", " } else { "" };
+            let first = if skip.count > 1 { "first on " } else { "" };
+            let (reason, count, line) = (skip.reason, skip.count, skip.first_line);
+            write!(f, "{comma}{reason}: {count} ({first}line {line})")?;
+        }
+        Ok(())
+    }
+}
