@@ -1,6 +1,7 @@
 //! Replications, and the questions answered with them.
 
 mod compare;
+pub mod explain;
 mod samples;
 
 pub use compare::Verdict;

@@ -9,6 +9,7 @@ mod jobs;
 mod skipped;
 mod table;
 mod text;
+pub mod tfevents;
 pub mod units;
 
 pub use column::{Quantity, read_column};

@@ -1,10 +1,20 @@
 //! Results as CSV, JSON, charts, pages and exports.
 
 pub mod chart;
+mod details;
+mod export;
+mod file_names;
 pub mod folder;
+mod lanes;
+mod node_names;
+mod page;
 mod record;
 mod rows;
+mod session;
 pub mod stored;
+pub mod story;
 
 pub use crate::metrics::human;
+pub use export::Export;
+pub use page::draw;
 pub use record::{RecordOptions, Recorder};

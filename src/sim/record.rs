@@ -149,7 +149,7 @@ pub struct NodeRecord {
 }
 
 /// Why a job is not running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WaitReason {
     /// Its own `not_before`.
     NotBefore,

@@ -1,26 +1,40 @@
 //! Streams one replication's records into a result folder.
 
-mod node_names;
+mod levels;
+mod node_history;
+mod spreads;
 mod tables;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::details::{self, Details};
+use super::export::{self, Export, Exporter};
+use super::stored::FORMAT;
 use crate::metrics::Replication;
-use crate::model::{Micros, Outcome, Scenario};
+use crate::model::{JobId, Scenario};
 use crate::sim::{AttemptRecord, JobRecord, NodeRecord, Observer};
+use spreads::Spreads;
 use tables::Tables;
 
 /// The files that are written only on request.
 #[derive(Clone, Debug, Default)]
 pub struct RecordOptions {
     pub job_events: bool,
+    pub exports: Vec<Export>,
+    /// The jobs for [`Export::Tensorboard`]; if there are none, it takes the largest.
+    pub export_jobs: Vec<JobId>,
 }
 
-/// Writes the per-job and per-node files. Its memory does not grow with the number of jobs.
+/// Writes the per-job and per-node files, and gathers what the page shows of them. But for the SWF
+/// export, its memory does not grow with the number of jobs.
 pub struct Recorder<'a> {
     dir: PathBuf,
+    scenario: &'a Scenario,
     tables: Tables<'a>,
+    spreads: Spreads,
+    nodes: node_history::Gatherer<'a>,
+    exporters: Vec<Box<dyn Exporter + 'a>>,
 }
 
 impl<'a> Recorder<'a> {
@@ -28,19 +42,39 @@ impl<'a> Recorder<'a> {
     pub fn create(dir: &Path, scenario: &'a Scenario, options: &RecordOptions) -> io::Result<Self> {
         Ok(Self {
             dir: dir.to_owned(),
+            scenario,
             tables: Tables::create(dir, scenario, options.job_events)?,
+            spreads: Spreads::default(),
+            nodes: node_history::Gatherer::new(scenario),
+            exporters: export::create(dir, scenario, &options.exports, &options.export_jobs)?,
         })
     }
 
     /// Completes the files. An error in writing during the run is returned here.
     pub fn finish(self, replication: &Replication) -> io::Result<()> {
-        self.tables.finish(&self.dir, &replication.totals)
+        let totals = &replication.totals;
+        self.tables.finish(&self.dir, totals)?;
+        for exporter in self.exporters {
+            exporter.finish(totals)?;
+        }
+        let details = Details {
+            format: FORMAT,
+            waits_s: self.spreads.waits.quantiles(),
+            recorded_waits_s: self.spreads.recorded_waits.quantiles(),
+            completion_times_s: self.spreads.completion_times.quantiles(),
+            nodes: self.nodes.finish(totals.end),
+        };
+        std::fs::write(self.dir.join(details::FILE), serde_json::to_vec(&details)?)
     }
 }
 
 impl Observer for Recorder<'_> {
     fn job_ended(&mut self, job: &JobRecord<'_>) {
         self.tables.job(job);
+        self.spreads.job(self.scenario, job);
+        for exporter in &mut self.exporters {
+            exporter.job_ended(job);
+        }
     }
 
     fn wants_attempts(&self) -> bool {
@@ -49,22 +83,17 @@ impl Observer for Recorder<'_> {
 
     fn attempt_ended(&mut self, attempt: &AttemptRecord<'_>) {
         self.tables.attempt(attempt);
+        self.nodes.attempt(attempt);
+        for exporter in &mut self.exporters {
+            exporter.attempt_ended(attempt);
+        }
     }
 
     fn node_changed(&mut self, change: &NodeRecord) {
         self.tables.node(change);
+        self.nodes.node(change);
+        for exporter in &mut self.exporters {
+            exporter.node_changed(change);
+        }
     }
-}
-
-/// An attempt as TensorFlow would log it: the time, the status and the work done.
-/// One that is cut, or still running, logs no STOP.
-fn session_log(
-    attempt: &AttemptRecord<'_>,
-) -> impl Iterator<Item = (Micros, &'static str, Micros)> {
-    let stopped = matches!(attempt.outcome, Outcome::Completed | Outcome::Timeout);
-    let checkpoints = attempt.checkpoint_times();
-    [(attempt.start, "START", attempt.resumed_from)]
-        .into_iter()
-        .chain(checkpoints.map(|(time, work)| (time, "CHECKPOINT", work)))
-        .chain(stopped.then_some((attempt.end, "STOP", attempt.reached)))
 }

@@ -1,12 +1,12 @@
 //! The CSV files of one replication.
 
 use std::io;
-use std::ops::Range;
 use std::path::Path;
 
-use super::node_names::NodeNames;
-use crate::model::{Bucket, NodeId, Outcome, Scenario};
+use crate::model::{Bucket, Outcome, Scenario};
+use crate::report::node_names::NodeNames;
 use crate::report::rows::Rows;
+use crate::report::session;
 use crate::sim::{AttemptRecord, Holding, JobRecord, NodeRecord, Totals, accelerator_seconds};
 
 const JOBS: &str = "job_id,workload,user,account,accelerators,slices,submit_s,start_s,end_s,\
@@ -24,8 +24,6 @@ pub struct Tables<'a> {
     attempts: Rows,
     node_states: Rows,
     job_events: Option<Rows>,
-    /// The nodes of the slice that is being written.
-    ranges: Vec<Range<NodeId>>,
 }
 
 impl<'a> Tables<'a> {
@@ -40,7 +38,6 @@ impl<'a> Tables<'a> {
             job_events: job_events
                 .then(|| create("job_events.csv", JOB_EVENTS))
                 .transpose()?,
-            ranges: Vec::new(),
         })
     }
 
@@ -72,23 +69,21 @@ impl<'a> Tables<'a> {
             return;
         };
         let job = self.scenario.job_name(attempt.job);
-        for (time, status, work) in super::session_log(attempt) {
+        for (time, status, work) in session::log(attempt) {
             if rows.has_failed() {
                 break;
             }
-            rows.value(time).text(&job).value(status).value(work).end();
+            rows.value(time)
+                .text(&job)
+                .value(status.name())
+                .value(work)
+                .end();
         }
     }
 
     fn slice(&mut self, attempt: &AttemptRecord<'_>, holdings: &[Holding]) {
         let scenario = self.scenario;
-        self.ranges.clear();
-        for Holding { nodes, .. } in holdings {
-            match self.ranges.last_mut() {
-                Some(last) if last.end == nodes.start => last.end = nodes.end,
-                _ => self.ranges.push(nodes.clone()),
-            }
-        }
+        let nodes = holdings.iter().map(|holding| holding.nodes.clone());
         let pools = std::fmt::from_fn(|f| {
             for (place, in_pool) in holdings.chunk_by(|a, b| a.pool == b.pool).enumerate() {
                 f.write_str(if place > 0 { ";" } else { "" })?;
@@ -107,7 +102,7 @@ impl<'a> Tables<'a> {
         rows.value(attempt.start)
             .value(attempt.end)
             .text(pools)
-            .text(self.names.list(&self.ranges))
+            .text(self.names.list(nodes))
             .value(attempt.outcome.name());
         match attempt.outcome {
             Outcome::Evicted { by } => rows.text(scenario.job_name(by)).end(),
@@ -117,10 +112,9 @@ impl<'a> Tables<'a> {
 
     pub fn node(&mut self, change: &NodeRecord) {
         let disruptions = &self.scenario.disruptions;
-        let node = change.node..change.node + 1;
         self.node_states
             .value(change.time)
-            .text(self.names.list(&[node]))
+            .text(self.scenario.node_name(change.node))
             .value(change.from.name())
             .value(change.to.name())
             .text(change.disruption.map_or("", |at| &disruptions[at].name))

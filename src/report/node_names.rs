@@ -70,10 +70,11 @@ impl NodeNames {
         Self(runs)
     }
 
-    /// Sorted, disjoint ranges as one host list: `gpu[001-004,009],login`.
-    pub fn list(&self, ranges: &[Range<NodeId>]) -> impl fmt::Display {
+    /// Sorted ranges as one host list: `gpu[001-004,009],login`.
+    pub fn list(&self, ranges: impl Iterator<Item = Range<NodeId>> + Clone) -> impl fmt::Display {
         fmt::from_fn(move |f| {
-            let mut pieces = ranges.iter().flat_map(|range| self.split(range)).peekable();
+            let ranges = joined(ranges.clone());
+            let mut pieces = ranges.flat_map(|range| self.split(range)).peekable();
             let mut in_brackets = false;
             while let Some((run, nodes)) = pieces.next() {
                 let next = pieces.peek().map(|(next, _)| next);
@@ -100,14 +101,26 @@ impl NodeNames {
         })
     }
 
-    fn split(&self, range: &Range<NodeId>) -> impl Iterator<Item = (&Run, Range<NodeId>)> {
-        let Range { start, end } = *range;
+    fn split(&self, range: Range<NodeId>) -> impl Iterator<Item = (&Run, Range<NodeId>)> {
+        let Range { start, end } = range;
         let first = self.0.partition_point(|run| run.nodes.end <= start);
         self.0[first..]
             .iter()
             .take_while(move |run| run.nodes.start < end)
             .map(move |run| (run, start.max(run.nodes.start)..end.min(run.nodes.end)))
     }
+}
+
+/// Joins sorted ranges that touch or overlap.
+pub fn joined(ranges: impl Iterator<Item = Range<u32>>) -> impl Iterator<Item = Range<u32>> {
+    let mut ranges = ranges.peekable();
+    std::iter::from_fn(move || {
+        let mut range = ranges.next()?;
+        while let Some(next) = ranges.next_if(|next| next.start <= range.end) {
+            range.end = range.end.max(next.end);
+        }
+        Some(range)
+    })
 }
 
 #[cfg(test)]
@@ -123,11 +136,14 @@ mod tests {
         };
         let names = NodeNames::new(&[Pool::new("h100", 0, 12, 8), named]);
         let list = |ranges: &[(u32, u32)]| {
-            let ranges: Vec<_> = ranges.iter().map(|&(start, end)| start..end).collect();
-            names.list(&ranges).to_string()
+            let ranges = ranges.iter().map(|&(start, end)| start..end);
+            names.list(ranges).to_string()
         };
         assert_eq!(list(&[(3, 4)]), "h100-3");
-        assert_eq!(list(&[(0, 2), (5, 6), (9, 11)]), "h100-[0-1,5,9-10]");
+        assert_eq!(
+            list(&[(0, 2), (5, 6), (9, 10), (10, 11)]),
+            "h100-[0-1,5,9-10]"
+        );
         assert_eq!(list(&[(11, 18)]), "h100-11,gpu[098-100,7],login,login2");
         assert_eq!(list(&[(13, 14)]), "gpu099");
     }

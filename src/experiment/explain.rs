@@ -1,0 +1,253 @@
+//! One job's story: its attempts, and its waits split by cause.
+
+use std::ops::Range;
+
+use crate::formats::{InputError, quote};
+use crate::metrics::measure;
+use crate::model::{Amount, JobId, JobState, Micros, NodeId, Outcome, Scenario, Workload};
+use crate::scheduler::Policies;
+use crate::sim::{AttemptRecord, JobRecord, Observer, RunError, WaitReason};
+
+#[derive(Debug)]
+pub struct Story {
+    pub job: Job,
+    /// In the order of time, with no gap from the submission to the job's end or the run's.
+    pub steps: Vec<Step>,
+}
+
+/// The fields are those of [`JobRecord`].
+#[derive(Debug)]
+pub struct Job {
+    pub id: JobId,
+    pub user: Option<String>,
+    pub account: Option<String>,
+    pub accelerators: Amount,
+    pub slices: u32,
+    pub submit: Micros,
+    pub start: Option<Micros>,
+    pub end: Option<Micros>,
+    pub wait: Option<Micros>,
+    pub runtime: Micros,
+    pub state: JobState,
+}
+
+#[derive(Debug)]
+pub enum Step {
+    /// The causes sum to the time.
+    Wait {
+        time: Range<Micros>,
+        causes: Causes,
+    },
+    Attempt(Attempt),
+}
+
+#[derive(Debug)]
+pub struct Attempt {
+    pub number: u32,
+    pub time: Range<Micros>,
+    /// Sorted by start.
+    pub nodes: Vec<Range<NodeId>>,
+    pub outcome: Outcome,
+    pub resumed_from: Micros,
+    /// The work that it did and did not save.
+    pub lost: Micros,
+}
+
+/// How long each reason held, the longest first.
+pub type Causes = Vec<(WaitReason, Micros)>;
+
+impl Story {
+    pub fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Attempt(attempt) => Some(attempt),
+            Step::Wait { .. } => None,
+        })
+    }
+
+    /// Over all its waits.
+    pub fn causes(&self) -> Causes {
+        add_up(self.steps.iter().flat_map(|step| match step {
+            Step::Wait { causes, .. } => causes.clone(),
+            Step::Attempt(_) => Vec::new(),
+        }))
+    }
+}
+
+/// The job that outputs call `name`. Only a run can tell whether it is ever submitted.
+pub fn find_job(scenario: &Scenario, name: &str) -> Result<JobId, InputError> {
+    let name = name.trim();
+    let as_copy = name
+        .rsplit_once('~')
+        .and_then(|(id, copy)| Some((id, copy.parse().ok()?)));
+    let find = |(workload, place): (&Workload, u32), (id, copy): (&str, u32)| {
+        let index = match workload.trace() {
+            Some(trace) => {
+                let prefix = format!("{}/", workload.name);
+                let id = id
+                    .strip_prefix(&prefix)
+                    .filter(|_| workload.qualify_ids)
+                    .unwrap_or(id);
+                trace
+                    .jobs
+                    .iter()
+                    .position(|job| trace.ids.get(job.id) == id)? as u32
+            }
+            None => id.rsplit_once('-')?.1.parse().ok()?,
+        };
+        let job = JobId {
+            workload: place,
+            index,
+            copy,
+        };
+        (scenario.job_name(job).to_string() == name).then_some(job)
+    };
+    let workloads = || scenario.workloads.iter().zip(0..);
+    let mut readings = [(name, 0)].into_iter().chain(as_copy);
+    let found =
+        readings.find_map(|reading| workloads().find_map(|workload| find(workload, reading)));
+    found.ok_or_else(|| {
+        let with_jobs = workloads()
+            .filter(|(workload, _)| workload.trace().is_none_or(|trace| !trace.jobs.is_empty()));
+        let first = |(_, workload)| {
+            quote(
+                &scenario
+                    .job_name(JobId {
+                        workload,
+                        ..JobId::default()
+                    })
+                    .to_string(),
+            )
+        };
+        let examples: Vec<_> = with_jobs.take(3).map(first).collect();
+        InputError::new(format!("there is no job {}", quote(name))).fix(format!(
+            "give an id as jobs.csv has it, such as {}",
+            examples.join(" or ")
+        ))
+    })
+}
+
+/// Runs a replication and follows one job. There is no story if it is never submitted.
+pub fn explain(
+    scenario: &Scenario,
+    policies: &Policies,
+    replication: u32,
+    job: JobId,
+) -> Result<Option<Story>, RunError> {
+    let mut follower = Follower {
+        id: job,
+        job: None,
+        attempts: Vec::new(),
+        reasons: Vec::new(),
+    };
+    let totals = measure(scenario, policies, replication, &mut follower)?.totals;
+    let Follower {
+        job,
+        attempts,
+        reasons,
+        ..
+    } = follower;
+    let Some(job) = job else {
+        return Ok(None);
+    };
+    let mut steps = Vec::new();
+    let mut since = job.submit;
+    for attempt in attempts {
+        steps.extend(wait(&reasons, since..attempt.time.start)?);
+        since = attempt.time.end;
+        steps.push(Step::Attempt(attempt));
+    }
+    if job.state != JobState::Rejected {
+        steps.extend(wait(&reasons, since..job.end.unwrap_or(totals.end))?);
+    }
+    Ok(Some(Story { job, steps }))
+}
+
+/// Splits `time` among the reasons, each of which holds until the next.
+fn wait(reasons: &[(Micros, WaitReason)], time: Range<Micros>) -> Result<Option<Step>, RunError> {
+    if time.is_empty() {
+        return Ok(None);
+    }
+    let known = reasons.partition_point(|(since, _)| *since <= time.start);
+    let first = known.checked_sub(1).ok_or_else(|| {
+        RunError(format!(
+            "the job waited from {} s for no known reason; this is a bug in podsim",
+            time.start
+        ))
+    })?;
+    let during = &reasons[first..reasons.partition_point(|(since, _)| *since < time.end)];
+    let ends = during[1..].iter().map(|(next, _)| *next).chain([time.end]);
+    let parts = (during.iter().zip(ends))
+        .map(|((since, reason), end)| (*reason, end - time.start.max(*since)));
+    let causes = add_up(parts);
+    Ok(Some(Step::Wait { time, causes }))
+}
+
+fn add_up(parts: impl Iterator<Item = (WaitReason, Micros)>) -> Causes {
+    let mut sums = indexmap::IndexMap::<WaitReason, Micros>::new();
+    for (reason, length) in parts.filter(|(_, length)| *length > Micros::ZERO) {
+        *sums.entry(reason).or_default() += length;
+    }
+    sums.sort_by(|_, a, _, b| b.cmp(a));
+    sums.into_iter().collect()
+}
+
+struct Follower {
+    id: JobId,
+    job: Option<Job>,
+    attempts: Vec<Attempt>,
+    reasons: Vec<(Micros, WaitReason)>,
+}
+
+impl Observer for Follower {
+    fn watches(&mut self, job: JobId) -> bool {
+        job == self.id
+    }
+
+    fn wait_reason(&mut self, now: Micros, reason: WaitReason) {
+        if self.reasons.last().is_none_or(|(_, last)| *last != reason) {
+            self.reasons.push((now, reason));
+        }
+    }
+
+    fn wants_attempts(&self) -> bool {
+        true
+    }
+
+    fn attempt_ended(&mut self, attempt: &AttemptRecord<'_>) {
+        if attempt.job != self.id {
+            return;
+        }
+        let mut nodes: Vec<_> = attempt
+            .holdings
+            .iter()
+            .map(|held| held.nodes.clone())
+            .collect();
+        nodes.sort_by_key(|nodes| nodes.start);
+        self.attempts.push(Attempt {
+            number: attempt.attempt,
+            time: attempt.start..attempt.end,
+            nodes,
+            outcome: attempt.outcome,
+            resumed_from: attempt.resumed_from,
+            lost: attempt.reached - attempt.kept,
+        });
+    }
+
+    fn job_ended(&mut self, job: &JobRecord<'_>) {
+        if job.id == self.id {
+            self.job = Some(Job {
+                id: job.id,
+                user: job.user.map(str::to_owned),
+                account: job.account.map(|(_, name)| name.to_owned()),
+                accelerators: job.accelerators,
+                slices: job.slices,
+                submit: job.submit,
+                start: job.start,
+                end: job.end,
+                wait: job.wait,
+                runtime: job.runtime,
+                state: job.state,
+            });
+        }
+    }
+}

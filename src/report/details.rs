@@ -1,0 +1,54 @@
+//! `details.json`: what the page shows of one replication beyond its metrics. Its size is bounded.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub const FILE: &str = "details.json";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Details {
+    pub format: u32,
+    /// These three are evenly spaced quantiles, from the least value to the greatest, or empty.
+    pub waits_s: Vec<f64>,
+    pub recorded_waits_s: Vec<f64>,
+    pub completion_times_s: Vec<f64>,
+    pub nodes: NodeHistory,
+}
+
+/// What the nodes did, from time 0 to `end_s`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct NodeHistory {
+    pub count: u32,
+    /// Of some nodes, the number and the name.
+    pub names: Vec<(u32, String)>,
+    pub end_s: f64,
+    #[serde(flatten)]
+    pub picture: Picture,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Picture {
+    /// Every attempt and outage, where there are few.
+    Bars(Vec<Bar>),
+    Groups {
+        nodes_per_row: u32,
+        column_s: f64,
+        /// For each row, by [`HELD`] or a bucket's name, the percentage of it in each column.
+        rows: Vec<IndexMap<String, Vec<u8>>>,
+    },
+}
+
+/// Time that jobs held, whatever became of their work.
+pub const HELD: &str = "held";
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Bar {
+    /// [`HELD`] or a bucket's name.
+    pub kind: String,
+    /// Empty unless it is held.
+    pub job: String,
+    pub time_s: (f64, f64),
+    /// Node `n` reaches from `n` to `n + 1`.
+    pub nodes: (f64, f64),
+}
