@@ -24,6 +24,8 @@ pub const JOBS: u64 = 1_000_000_000;
 pub const LIVE_JOBS: usize = 20_000_000;
 /// Strikes on nodes in one replication.
 pub const STRIKES: u64 = 1_000_000_000;
+/// Replications of one scenario.
+pub const REPLICATIONS: u32 = 1_000_000;
 /// Periods in one replication.
 pub const PERIODS: usize = 1_000;
 /// Without a horizon, the strikes in a row that may cut a job with nothing saved.

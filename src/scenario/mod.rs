@@ -1,1 +1,33 @@
-//! The TOML file, overrides and validation, to a model.
+//! The scenario file, its overrides and its checks, to a [`Scenario`](crate::model::Scenario).
+//!
+//! [`Document`] holds the file as a tree whose keys are checked against the table in `keys`.
+//! Resolving it reads each part, checks the parts against each other and against the limits, and
+//! works out the warnings that need no run.
+
+mod bounds;
+mod demand;
+mod disruptions;
+mod dist;
+mod document;
+mod field;
+mod inputs;
+mod keys;
+mod kind;
+mod nodes;
+mod pools;
+mod profile;
+mod record;
+mod requests;
+mod resolve;
+mod scheduler;
+mod schema;
+mod template;
+mod tree;
+mod unused;
+mod warnings;
+mod workloads;
+
+pub use document::Document;
+pub use inputs::Inputs;
+pub use resolve::Resolved;
+pub use schema::schema;

@@ -1,0 +1,195 @@
+//! How much the workloads ask for, worked out from traces' sums and distributions' means.
+
+use super::profile::Profile;
+use super::workloads::Read;
+use crate::model::{Arrivals, Dist, Micros, Scenario, Workload};
+
+/// Exact for a trace that is replayed as it is, and otherwise expected values. Fillers are left out.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Demand {
+    /// Submitted before the horizon.
+    pub jobs: f64,
+    /// Their work, which is infinite if a mean is.
+    pub accelerator_hours: f64,
+    /// The work submitted from the first job (or the end of the warmup) to the last, divided by
+    /// what the healthy cluster could do in that time. `None` if there is no such time.
+    pub offered_load: Option<f64>,
+}
+
+impl Demand {
+    pub(super) fn of(scenario: &Scenario, flows: &[Flow]) -> Self {
+        let flows = || {
+            flows
+                .iter()
+                .filter(|flow| !flow.workload.is_filler() && flow.first <= flow.last)
+        };
+        let total = |from| {
+            flows()
+                .map(|flow| flow.since(from))
+                .fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
+        };
+        let (jobs, work) = total(0.0);
+        let from = flows()
+            .map(|flow| flow.first)
+            .fold(f64::INFINITY, f64::min)
+            .max(scenario.warmup.as_secs());
+        let to = flows().map(|flow| flow.last).fold(0.0, f64::max);
+        let load = total(from).1 / capacity(scenario, from, to);
+        Self {
+            jobs,
+            accelerator_hours: work / Micros::HOUR.as_secs(),
+            offered_load: load.is_finite().then_some(load),
+        }
+    }
+}
+
+/// The accelerator-seconds of work that the healthy cluster can do between two times.
+pub fn capacity(scenario: &Scenario, from: f64, to: f64) -> f64 {
+    let pools = scenario.pools.iter().map(|pool| {
+        let end = pool.end.map_or(to, |end| end.as_secs().min(to));
+        pool.size().as_f64() * pool.speed * (end - pool.start.as_secs().max(from)).max(0.0)
+    });
+    pools.sum()
+}
+
+/// One workload's submissions. Times are seconds on the scenario's clock.
+pub struct Flow<'a> {
+    pub workload: &'a Workload,
+    profile: Option<&'a Profile>,
+    /// The mean accelerators, run time and slices of the jobs that it draws.
+    means: [f64; 3],
+    /// Jobs a second at its start, if they are spaced.
+    rate: f64,
+    pub first: f64,
+    /// Before `first` if nothing is submitted; infinite if its `count` is never reached.
+    pub last: f64,
+}
+
+impl<'a> Flow<'a> {
+    pub fn of(read: &'a Read, horizon: Option<Micros>) -> Self {
+        let workload = &read.workload;
+        let jobs = &workload.jobs;
+        let means = [&jobs.accelerators, &jobs.runtime, &jobs.slices]
+            .map(|dist| dist.as_ref().map_or(1.0, Dist::mean));
+        let start = workload.start.as_secs();
+        let profile = read.trace.as_ref().map(|(_, profile)| &**profile);
+        let mut flow = Self {
+            workload,
+            profile,
+            means,
+            rate: 0.0,
+            first: start,
+            last: start,
+        };
+        match &workload.arrivals {
+            Arrivals::Trace { trace, .. } => {
+                flow.first += trace.jobs.first().map_or(0.0, |job| job.submit.as_secs());
+                flow.last += trace.jobs.last().map_or(0.0, |job| job.submit.as_secs());
+            }
+            Arrivals::Spaced {
+                interarrival,
+                count,
+                ..
+            } => {
+                let gap = interarrival.mean();
+                flow.rate = workload.demand / gap;
+                flow.last += count.map_or(f64::INFINITY, |count| {
+                    flow.time_to_bring(count as f64 * gap)
+                });
+            }
+            Arrivals::Backlog { count: None, .. } => flow.last = f64::INFINITY,
+            Arrivals::AtOnce { .. } | Arrivals::Backlog { .. } => {}
+        }
+        // Nothing is submitted at the horizon itself.
+        let stops = [workload.end, horizon.map(|horizon| horizon - Micros::TICK)];
+        flow.last = stops
+            .into_iter()
+            .flatten()
+            .map(Micros::as_secs)
+            .fold(flow.last, f64::min);
+        flow
+    }
+
+    fn growth(&self) -> f64 {
+        self.workload.growth.map_or(0.0, |growth| growth.exponent())
+    }
+
+    /// The time without growth that brings as many jobs as come between two times with it.
+    fn grown(&self, from: f64, to: f64) -> f64 {
+        match self.growth() {
+            0.0 => to - from,
+            rate => {
+                (rate * (from - self.workload.start.as_secs())).exp()
+                    * (rate * (to - from)).exp_m1()
+                    / rate
+            }
+        }
+    }
+
+    /// How long it takes, with growth, to bring the jobs that would take `plain` seconds without.
+    fn time_to_bring(&self, plain: f64) -> f64 {
+        match self.growth() {
+            0.0 => plain,
+            rate => (rate * plain).max(-1.0).ln_1p() / rate,
+        }
+    }
+
+    pub fn work_per_job(&self) -> f64 {
+        self.means.iter().product()
+    }
+
+    /// Whether all its jobs come at one instant.
+    pub fn is_burst(&self) -> bool {
+        matches!(self.workload.arrivals, Arrivals::AtOnce { .. }) || self.rate.is_infinite()
+    }
+
+    /// The jobs submitted from a time on, and their accelerator-seconds. An endless filler has none.
+    pub fn since(&self, time: f64) -> (f64, f64) {
+        let (from, demand) = (time.max(self.first), self.workload.demand);
+        if from > self.last {
+            return (0.0, 0.0);
+        }
+        if let Some(profile) = self.profile {
+            let [from_row, to_row] = [
+                Micros::from_secs(from),
+                Micros::from_secs(self.last) + Micros::TICK,
+            ]
+            .map(|time| {
+                profile
+                    .trace
+                    .jobs
+                    .partition_point(|job| self.workload.start + job.submit < time)
+            });
+            let growth = if self.last > from {
+                self.grown(from, self.last) / (self.last - from)
+            } else {
+                1.0
+            };
+            let copies = demand * growth;
+            return (
+                (to_row - from_row) as f64 * copies,
+                profile.work(from_row..to_row, self.means) * copies,
+            );
+        }
+        let jobs = match self.workload.arrivals {
+            Arrivals::Spaced { count, .. } => {
+                // `min` passes over the NaN of an infinite rate for no time.
+                (self.rate * self.grown(from, self.last))
+                    .min(count.map_or(f64::INFINITY, |count| count as f64 * demand))
+            }
+            Arrivals::AtOnce { count }
+            | Arrivals::Backlog {
+                count: Some(count), ..
+            } => count as f64 * demand,
+            _ => 0.0,
+        };
+        (
+            jobs,
+            if jobs > 0.0 {
+                jobs * self.work_per_job()
+            } else {
+                0.0
+            },
+        )
+    }
+}

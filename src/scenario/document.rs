@@ -1,0 +1,177 @@
+//! A scenario file with its overrides.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::field::{Field, Result};
+use super::tree::{Node, split_key};
+use crate::formats::{InputError, choices, quote, read_text};
+
+/// A scenario file whose keys are all known. Overrides give a new document and leave this one be.
+#[derive(Clone, Debug)]
+pub struct Document {
+    path: Arc<Path>,
+    pub(super) root: Arc<Node>,
+    /// Whether a variant has been applied, after which the others are of no use.
+    pub(super) is_variant: bool,
+    /// The overrides so far, as messages name them.
+    overrides: Vec<String>,
+}
+
+impl Document {
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::parse(&read_text(path)?, path)
+    }
+
+    /// Reads `text` as if it were the file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let root = Node::parse_file(text).map_err(|error| syntax_error(&error, text, path))?;
+        let document = Self {
+            path: path.into(),
+            root: root.into(),
+            is_variant: false,
+            overrides: Vec::new(),
+        };
+        document.check_version()?;
+        document.checked()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(super) fn field(&self) -> Field<'_> {
+        Field::root(&self.root, &self.path)
+    }
+
+    /// Comes before the check of keys, as a later format will have keys that this one lacks.
+    pub(super) fn check_version(&self) -> Result<()> {
+        match self.field().get("version") {
+            Some(field) if field.count()? != 1 => Err(field.error(
+                "this podsim reads only version 1 of the format",
+                "upgrade podsim",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.field()
+            .check_keys()
+            .map_err(|error| self.in_context(error))?;
+        Ok(self)
+    }
+
+    /// Adds the overrides to an error, as the file alone may not show the mistake.
+    pub(super) fn in_context(&self, mut error: InputError) -> InputError {
+        if !self.overrides.is_empty() {
+            *error.fix.as_mut().unwrap_or(&mut error.problem) +=
+                &format!(" (with {})", self.overrides.join(", "));
+        }
+        error
+    }
+
+    /// The names of its variants, in declaration order.
+    pub fn variants(&self) -> Vec<String> {
+        self.field()
+            .named("variants")
+            .into_iter()
+            .map(|(name, _)| name.to_owned())
+            .collect()
+    }
+
+    pub fn with_variant(&self, name: &str) -> Result<Self> {
+        let variant = self
+            .root
+            .find(&["variants", name])
+            .filter(|variant| variant.entries().is_some());
+        let variant = variant.ok_or_else(|| {
+            self.field().error(
+                format!("there is no variant {}", quote(name)),
+                choices(name, self.variants()),
+            )
+        })?;
+        let mut next = self.clone();
+        Arc::make_mut(&mut next.root).merge(variant.clone());
+        next.is_variant = true;
+        next.overrides.push(format!("variant {}", quote(name)));
+        next.checked()
+    }
+
+    /// Sets a dotted key, as `--set` does. The value is TOML, or else plain text, and a path in it
+    /// is relative to the working folder. It holds over a variant, even one applied later.
+    pub fn with(&self, key: &str, value: &str) -> Result<Self> {
+        let flag = format!("{key}={value}");
+        let refuse = |problem: &str, fix: &str| InputError::new(problem).at_key(&flag).fix(fix);
+        let path = split_key(key)
+            .ok_or_else(|| refuse("this is not a key", "write one such as `pools.gpu.nodes`"))?;
+        let value = Node::parse_value(value.trim()).map_err(|error| {
+            refuse(
+                &format!("this is not a TOML value: {}", error.message()),
+                "quote the texts in it, and the whole for the shell: 'KEY=[\"a\", \"b\"]'",
+            )
+        })?;
+        let mut next = self.clone();
+        let root = Arc::make_mut(&mut next.root);
+        let no_item = || refuse("the list has no such item", "items count from 0");
+        root.reach(&path).ok_or_else(no_item)?.merge(value.clone());
+        for name in self.variants() {
+            // The value itself, or the distribution or list that holds it.
+            let overridden = |variant: &Node| {
+                let parent = variant.find(&path[..path.len() - 1]);
+                variant.find(&path).is_some()
+                    || parent.is_some_and(|parent| {
+                        parent
+                            .entries()
+                            .is_none_or(|entries| entries.contains_key("dist"))
+                    })
+            };
+            if let Some(variant) = root
+                .reach(&["variants".to_owned(), name])
+                .filter(|variant| overridden(variant))
+            {
+                variant
+                    .reach(&path)
+                    .ok_or_else(no_item)?
+                    .merge(value.clone());
+            }
+        }
+        next.overrides.push(quote(&flag));
+        next.checked()
+    }
+}
+
+fn syntax_error(error: &toml::de::Error, text: &str, path: &Path) -> InputError {
+    let before = error
+        .span()
+        .and_then(|span| text.get(..span.start))
+        .unwrap_or_default();
+    let number = before.matches('\n').count();
+    let line = text.lines().nth(number).unwrap_or_default().trim();
+    let is_toml = path
+        .extension()
+        .is_none_or(|ending| ending.eq_ignore_ascii_case("toml"));
+    let value = line.split_once('=').map_or("", |(_, value)| value);
+    let fix = match error.message() {
+        _ if !is_toml => "a scenario is a TOML file, which `podsim import` makes from other files",
+        _ if line.contains(['“', '”', '‘', '’']) => "use straight quotes",
+        _ if line.contains('\u{a0}') => "replace the no-break space with a plain one",
+        _ if line.contains('\\') => "write a path with `/`, or in single quotes",
+        message if message.contains("duplicate") => "give each key and each table once",
+        _ if value.is_empty() => "write `key = value` or `[table]`, and begin a comment with `#`",
+        _ => {
+            "put text and durations in quotes, as in `horizon = \"30d\"`, and write numbers as `1000` or `2.5`"
+        }
+    };
+    InputError {
+        file: Some(PathBuf::from(path)),
+        line: Some(number as u32 + 1),
+        key: None,
+        problem: format!(
+            "{} in {}",
+            error.message().trim_end_matches('.'),
+            quote(line)
+        ),
+        fix: Some(fix.to_owned()),
+    }
+}

@@ -1,0 +1,239 @@
+//! Every key of a scenario file.
+
+use super::kind::Absent::{Is, Required, Unset};
+use super::kind::Kind::{
+    Fixed, Flag, Labels, List, Named, Parameter, Path, Policy, Sampled, Table, Text, Word,
+};
+use super::kind::{Absent, Key, Kind, Quantity, Unit};
+use crate::model::limits;
+
+const fn key(name: &'static str, kind: Kind, absent: Absent, meaning: &'static str) -> Key {
+    Key {
+        name,
+        kind,
+        absent,
+        meaning,
+    }
+}
+
+const fn whole(least: u32, most: u32) -> Kind {
+    Fixed(Quantity::whole(least, most))
+}
+
+const DURATION: Kind = Fixed(Quantity::DURATION);
+const INTERVAL: Kind = Fixed(Quantity::INTERVAL);
+const NUMBER: Kind = Fixed(Quantity::NUMBER);
+const POSITIVE: Kind = Fixed(Quantity::POSITIVE);
+const SAMPLED_DURATION: Kind = Sampled(Quantity::DURATION);
+const ACCELERATORS: Kind = whole(0, limits::ACCELERATORS as u32);
+const DRAIN: Kind = Word(&["requeue", "terminate", "taskCompletion"]);
+
+pub const ROOT: Kind = Table(SCENARIO);
+
+#[rustfmt::skip]
+pub const SCENARIO: &[Key] = &[
+    key("version", whole(1, u32::MAX), Is("1"), "The version of this file format."),
+    key("name", Text, Unset, "The scenario's name; by default, the file's name without its ending."),
+    key("description", Text, Unset, "A note for readers. It changes no result."),
+    key("labels", Named(&Text), Unset, "Tags for readers, such as an imported cluster's. They change no result."),
+    key("seed", Fixed(Quantity::of(Unit::Whole, 0.0, u64::MAX as f64)), Is("0"), "Picks the random draws."),
+    key("replications", whole(1, limits::REPLICATIONS), Is("1"), "How many times to run, each with other draws."),
+    key("horizon", INTERVAL, Unset, "When the run ends; by default, when every job has ended."),
+    key("warmup", DURATION, Is("0"), "Time at the start that the metrics leave out."),
+    key("period", INTERVAL, Unset, "Also gives the metrics for each period of this length, counted from `warmup`."),
+    key("pools", Named(&Table(POOL)), Required, "Groups of like nodes."),
+    key("partitions", Named(&List(&Text)), Unset, "Names for lists of pools, which may overlap."),
+    key("disruptions", Named(&Table(DISRUPTION)), Unset, "What takes nodes out of service."),
+    key("workloads", Named(&Table(WORKLOAD)), Unset, "Where jobs come from."),
+    key("accounts", Named(&Table(ACCOUNT)), Unset, "Shares and quotas."),
+    key("scheduler", Table(SCHEDULER), Unset, "The policies and their settings."),
+    key("inputs", Named(&Text), Unset, "The SHA-256 of each input file, by path, as a result folder records it. A file that has changed is reported."),
+    key("variants", Named(&Kind::Variant), Unset, "Named sets of overrides, for `--variant`, `compare` and `sweep`."),
+];
+
+/// A variant takes all but the last two keys of a scenario.
+pub const VARIANT: &[Key] = SCENARIO.split_at(SCENARIO.len() - 2).0;
+
+#[rustfmt::skip]
+pub const POOL: &[Key] = &[
+    key("nodes", whole(1, limits::NODES), Unset, "How many nodes; they are named `POOL-0`, `POOL-1`, and so on."),
+    key("names", List(&Text), Unset, "The nodes' names as a host list, in place of `nodes`."),
+    key("accelerators_per_node", whole(1, limits::ACCELERATORS_PER_NODE), Unset, "Accelerators in each node."),
+    key("machine", Text, Unset, "A GPU machine type, a TPU generation (`v5p`) or a TPU slice (`v5p-128`). It sets `accelerators_per_node`, `accelerator`, the hardware's topology and, for a slice, `nodes`."),
+    key("accelerator", Text, Unset, "The accelerators' type, such as `h100`, which jobs may ask for."),
+    key("speed", Fixed(Quantity::of(Unit::Number, 1e-6, 1e6)), Is("1"), "Divides run times."),
+    key("cpus_per_node", POSITIVE, Unset, "Where given, jobs' `cpus` limit placement."),
+    key("memory_per_node", Fixed(Quantity::BYTES.exclusive()), Unset, "Where given, jobs' `memory` limits placement."),
+    key("storage_throughput", Fixed(Quantity::BYTES.exclusive()), Unset, "Bytes written a second, which turns a job's `checkpoint_size` into a time."),
+    key("price_per_accelerator_hour", NUMBER, Unset, "In any currency, the same for all pools."),
+    key("provisioning", Word(&["reserved", "on_demand", "spot", "preemptible"]), Is("\"reserved\""), "A reserved pool is billed all the time, the others while READY. Only the last two can be preempted."),
+    key("max_lifetime", INTERVAL, Unset, "The age at which a node is replaced and its jobs are requeued; 24 hours if `preemptible`."),
+    key("min_nodes", whole(0, limits::NODES), Unset, "Turns on autoscaling: nodes past so many start only when a waiting job needs them. It is 0 if only `idle_timeout` is given."),
+    key("idle_timeout", DURATION, Unset, "Turns on autoscaling: a node stops after idling so long. It is 0 if only `min_nodes` is given."),
+    key("overflow_after", DURATION, Is("0"), "A job uses this pool only after waiting so long."),
+    key("start", DURATION, Is("0"), "When the pool is delivered."),
+    key("end", INTERVAL, Unset, "When the pool is retired."),
+    key("transitions", Table(TRANSITIONS), Unset, "How long nodes take in each passing state."),
+    key("topology", Named(&Table(LEVEL)), Unset, "Levels of domains, such as racks and pods. Each size must divide the next."),
+];
+
+#[rustfmt::skip]
+pub const TRANSITIONS: &[Key] = &[
+    key("restarting", SAMPLED_DURATION, Is("0"), "After a repair."),
+    key("deleting", SAMPLED_DURATION, Is("0"), "After a preemption or an expiry."),
+    key("creating", SAMPLED_DURATION, Is("0"), "After `deleting`."),
+    key("starting", SAMPLED_DURATION, Is("0"), "After maintenance or a stop, and when the pool scales up."),
+    key("stopping", SAMPLED_DURATION, Is("0"), "Before a stop, and when the pool scales down."),
+    key("hiding", SAMPLED_DURATION, Is("0"), "Before a node is hidden."),
+    key("unhiding", SAMPLED_DURATION, Is("0"), "After a node was hidden."),
+    key("terminated", SAMPLED_DURATION, Is("0"), "At the end of `max_lifetime`, before `deleting`."),
+];
+
+#[rustfmt::skip]
+pub const LEVEL: &[Key] = &[
+    key("nodes", whole(1, limits::NODES), Unset, "Consecutive nodes in each domain. A level that `machine` brings has its own."),
+    key("wiring", Word(&["any", "optical", "fixed"]), Is("\"any\""), "With `optical`, a slice of at least one domain takes whole healthy domains; with `fixed`, they must also be adjacent and aligned."),
+    key("slowdown", Fixed(Quantity::of(Unit::Number, 1.0, 1e6)), Is("1"), "Multiplies the run time of a slice that spans more than one domain."),
+];
+
+#[rustfmt::skip]
+pub const DISRUPTION: &[Key] = &[
+    key("enabled", Flag, Is("true"), "`false` leaves the disruption out."),
+    key("cause", Word(&["failure", "preemption", "maintenance", "hiding", "reimage", "restart", "stop", "disable"]), Required, "Picks the states that a struck node passes through."),
+    key("interval", Sampled(Quantity::INTERVAL), Unset, "For each node or domain, the time from the end of one outage to the next strike."),
+    key("stationary", Flag, Is("false"), "Starts each `interval` clock at a random point of its cycle: an old fleet, not a new one."),
+    key("at", List(&DURATION), Unset, "The times of the strikes."),
+    key("every", INTERVAL, Unset, "Repeats each time of `at`."),
+    key("trace", Path, Unset, "A file of recorded outages, or of how many nodes can be had over time."),
+    key("assign_nodes", Flag, Is("false"), "Gives the trace's node names to the disruption's nodes, in order of first appearance."),
+    key("duration", SAMPLED_DURATION, Unset, "How long the outage lasts, without the pool's `transitions`. Needed with `interval` and `at`."),
+    key("pool", List(&Text), Unset, "The pools or partitions that it strikes; by default, every pool that it can apply to."),
+    key("nodes", List(&Text), Unset, "The nodes that it strikes as a host list, in place of `pool`."),
+    key("scope", Text, Is("\"node\""), "What one strike takes: a `node`, a domain of the topology level with this name, or a `pool`."),
+    key("max_parallel", whole(1, limits::NODES), Unset, "Makes it a rollout, with at most so many nodes draining or out at once."),
+    key("rollout", Word(&["node_order", "idle_first"]), Is("\"node_order\""), "The order in which a rollout takes nodes."),
+    key("notice", DURATION, Is("0"), "For so long before a strike, the node takes only attempts expected to end by then."),
+    key("drain", DRAIN, Unset, "What happens to running attempts; by default, `scheduler.drain` for a planned cause and `requeue` for a preemption."),
+    key("drain_timeout", DURATION, Unset, "Under `taskCompletion`, attempts still running after so long are requeued; by default, `scheduler.drain_timeout`."),
+];
+
+/// The keys from `accelerators` on are also the columns of a native trace.
+#[rustfmt::skip]
+pub const WORKLOAD: &[Key] = &[
+    key("enabled", Flag, Is("true"), "`false` leaves the workload out."),
+    key("interarrival", SAMPLED_DURATION, Unset, "The time between generated jobs."),
+    key("count", whole(1, limits::JOBS as u32), Unset, "How many jobs to generate; alone, it submits them all at once."),
+    key("backlog", whole(1, limits::LIVE_JOBS as u32), Unset, "Makes it a filler that keeps so many jobs waiting."),
+    key("daily", List(&NUMBER), Unset, "24 weights that shape the rate of `interarrival` by the hour."),
+    key("weekly", List(&NUMBER), Unset, "7 weights that shape the rate of `interarrival` by the day."),
+    key("trace", Path, Unset, "A file of jobs, plain or gzipped."),
+    key("format", Text, Unset, "The trace's format; by default, told from its content."),
+    key("columns", Kind::Columns, Unset, "The trace's column for each job field, or the names of all columns of a file with no header."),
+    key("where", Named(&List(&Text)), Unset, "Keeps the rows of the trace whose columns have these values."),
+    key("resample", INTERVAL, Unset, "Each replication after the first redraws the trace in blocks of this length."),
+    key("start", DURATION, Is("0"), "The workload's time 0."),
+    key("end", DURATION, Unset, "Nothing is submitted after this time on the scenario's clock."),
+    key("demand", POSITIVE, Is("1"), "Brings so many times as many jobs on the same clock."),
+    key("growth", Table(GROWTH), Unset, "Compounds the demand over time."),
+    key("accelerators", Sampled(Quantity::ACCELERATORS), Unset, "Accelerators in each slice; below 1, a share of one."),
+    key("shape", Labels, Unset, "A TPU topology (`4x4x8`) or type (`v5p-128`), in place of `accelerators`."),
+    key("runtime", SAMPLED_DURATION, Unset, "The work, if never interrupted."),
+    key("time_limit", Sampled(Quantity::INTERVAL), Unset, "An attempt that lasts so long times out. The scheduler plans with it, or else with the true length."),
+    key("nodes", Sampled(Quantity::whole(1, limits::NODES)), Unset, "Spreads each slice evenly over so many nodes; by default, it fills whole nodes first."),
+    key("slices", Sampled(Quantity::whole(1, limits::SLICES)), Unset, "Copies of the request, granted all at once or not at all."),
+    key("slice_prefix", Text, Unset, "Slices are named `PREFIX-0`, `PREFIX-1`, and so on; by default, after the job."),
+    key("within", Labels, Unset, "Each slice lies inside one domain of this topology level."),
+    key("pool", Labels, Unset, "The pools or partitions that a job may use, in order of preference; by default, all pools."),
+    key("accelerator", Labels, Unset, "The accelerator types that a job may use."),
+    key("cpus", Sampled(Quantity::NUMBER), Unset, "CPUs in each slice."),
+    key("memory", Sampled(Quantity::BYTES), Unset, "Memory in each slice."),
+    key("priority", Sampled(Quantity::of(Unit::Whole, -1e15, 1e15)), Unset, "Higher goes first, under the `priority` order and eviction; 0 if not given."),
+    key("user", Labels, Unset, "Whose job it is, for fair share."),
+    key("account", Labels, Unset, "The account, for fair share and quotas."),
+    key("not_before", SAMPLED_DURATION, Unset, "A job starts no sooner than this after it is submitted."),
+    key("max_wait", SAMPLED_DURATION, Unset, "A job that has not started this long after it was submitted expires."),
+    key("deadline", SAMPLED_DURATION, Unset, "How soon after it is submitted a job should end. It is only measured."),
+    key("max_retries", Sampled(Quantity::whole(0, 1_000_000_000)), Unset, "Failures that a job survives; by default, any number."),
+    key("startup", SAMPLED_DURATION, Unset, "Time before work begins, in every attempt."),
+    key("restore", SAMPLED_DURATION, Unset, "Further time before work begins, when resuming from a checkpoint."),
+    key("checkpoint_interval", Kind::CheckpointInterval, Unset, "Work between checkpoints. `\"optimal\"` is Daly's interval for the job's nodes."),
+    key("checkpoint_write", SAMPLED_DURATION, Unset, "How long work pauses for a checkpoint."),
+    key("checkpoint_size", Sampled(Quantity::BYTES), Unset, "Divided by the pool's `storage_throughput`, in place of `checkpoint_write`."),
+];
+
+#[rustfmt::skip]
+pub const GROWTH: &[Key] = &[
+    key("rate", Fixed(Quantity::of(Unit::Number, -1.0, 1e6).exclusive()), Required, "The share by which demand grows: 0.08 is 8%. It shrinks if negative."),
+    key("per", INTERVAL, Required, "The time in which it grows by `rate`."),
+];
+
+#[rustfmt::skip]
+pub const ACCOUNT: &[Key] = &[
+    key("share", POSITIVE, Is("1"), "The account's weight under `fairshare`."),
+    key("quota", ACCELERATORS, Unset, "Accelerators that its jobs may hold at once."),
+    key("borrow_limit", ACCELERATORS, Is("0"), "How many more they may hold, while those are idle."),
+];
+
+#[rustfmt::skip]
+pub const SCHEDULER: &[Key] = &[
+    key("order", Policy(&["fifo", "sjf", "priority", "las", "fairshare"], |all| &all.order), Is("\"fifo\""), "Which waiting job goes first."),
+    key("backfill", Policy(&["none", "greedy", "easy", "conservative", "slurm"], |all| &all.backfill), Is("\"easy\""), "When a job may pass one that does not fit."),
+    key("placement", Policy(&["first_fit", "best_fit", "spread", "consecutive"], |all| &all.placement), Is("\"best_fit\""), "Which nodes a job gets."),
+    key("eviction", List(&Policy(&["priority", "order", "reclaim"], |all| &all.eviction)), Is("[]"), "Which running jobs may be requeued to make room."),
+    key("drain", DRAIN, Is("\"requeue\""), "What planned disruptions do to running attempts, unless they say."),
+    key("drain_timeout", DURATION, Unset, "The `drain_timeout` of disruptions that give none."),
+    key("min_runtime", DURATION, Is("0"), "Eviction spares attempts younger than this."),
+    key("cycle", DURATION, Is("0"), "The scheduler makes a pass only at multiples of this; 0 means at every event."),
+    key("requeue_delay", DURATION, Is("0"), "How long a requeued job must wait."),
+    key("backfill_depth", whole(1, 1_000_000_000), Is("500"), "Jobs that `conservative` and `slurm` look at in a pass."),
+    key("bf_interval", INTERVAL, Is("\"30s\""), "The time between backfill passes of `slurm`."),
+    key("bf_resolution", INTERVAL, Is("\"60s\""), "The grain of time in the plan of `slurm`."),
+    key("bf_window", INTERVAL, Is("\"1d\""), "How far ahead `slurm` plans."),
+    key("weights", Table(WEIGHTS), Unset, "The weights of the factors of `fairshare`."),
+    key("half_life", DURATION, Is("\"7d\""), "How fast `fairshare` forgets usage; 0 means never."),
+    key("max_age", INTERVAL, Is("\"7d\""), "The wait at which the age factor of `fairshare` reaches 1."),
+    key("calc_period", INTERVAL, Is("\"5m\""), "How often `fairshare` works out priorities."),
+    key("params", Named(&Kind::Any), Unset, "Settings of a policy of your own."),
+];
+
+#[rustfmt::skip]
+pub const WEIGHTS: &[Key] = &[
+    key("age", NUMBER, Is("1000"), "Favours jobs that have waited long."),
+    key("fairshare", NUMBER, Is("10000"), "Favours accounts and users that have used less than their share."),
+    key("size", NUMBER, Is("0"), "Favours large jobs."),
+];
+
+#[rustfmt::skip]
+pub const DISTRIBUTION: &[Key] = &[
+    key("dist", Word(&["exponential", "uniform", "normal", "lognormal", "weibull", "pareto", "choice", "empirical", "mixture"]), Required, "The family."),
+    key("mean", Parameter, Unset, "The mean of an `exponential`, `normal`, `lognormal` or `weibull`, before `min` and `max` apply."),
+    key("sd", Parameter, Unset, "The standard deviation of a `normal` or `lognormal`."),
+    key("median", Parameter, Unset, "The median of a `lognormal`."),
+    key("p95", Parameter, Unset, "The 95th percentile of a `lognormal`."),
+    key("shape", POSITIVE, Unset, "The shape of a `weibull` or `pareto`."),
+    key("scale", Parameter, Unset, "The scale of a `weibull`."),
+    key("min", Parameter, Unset, "Raises smaller draws to this; where a `uniform` or `pareto` begins."),
+    key("max", Parameter, Unset, "Lowers larger draws to this; where a `uniform` ends."),
+    key("values", List(&Parameter), Unset, "The values of a `choice` or `empirical`."),
+    key("weights", List(&NUMBER), Unset, "One for each value of a `choice` or part of a `mixture`; by default, all equal."),
+    key("parts", List(&Kind::Part), Unset, "The constants or distributions of a `mixture`."),
+    key("file", Path, Unset, "A CSV file that holds the values of an `empirical`."),
+    key("column", Text, Unset, "The column of `file`."),
+];
+
+/// Where a key belongs, for one that was written in the wrong table.
+pub fn home_of(name: &str) -> Option<&'static str> {
+    let homes = [
+        (SCENARIO, "at the top of the file, above the first table"),
+        (SCHEDULER, "under [scheduler]"),
+        (POOL, "under [pools.NAME]"),
+        (WORKLOAD, "under [workloads.NAME]"),
+        (DISRUPTION, "under [disruptions.NAME]"),
+        (ACCOUNT, "under [accounts.NAME]"),
+    ];
+    let has = |keys: &[Key]| keys.iter().any(|key| key.name == name);
+    homes
+        .into_iter()
+        .find(|(keys, _)| has(keys))
+        .map(|(_, home)| home)
+}

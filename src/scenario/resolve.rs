@@ -1,0 +1,96 @@
+//! From a document to a scenario that is ready to run.
+
+use std::sync::Arc;
+
+use super::demand::{Demand, Flow};
+use super::field::{Field, Result};
+use super::inputs::{Files, Inputs, Source};
+use super::{Document, bounds, disruptions, pools, scheduler, warnings, workloads};
+use crate::model::{PolicyNames, Scenario};
+
+#[derive(Clone, Debug)]
+pub struct Resolved {
+    pub scenario: Scenario,
+    /// What would mislead in its results, each a sentence. They name no folder or line of the
+    /// scenario, so that a result is the same wherever it is run from.
+    pub warnings: Vec<String>,
+    pub demand: Demand,
+    /// The input files, with the rows that were skipped in each.
+    pub sources: Vec<Arc<Source>>,
+    pub(super) document: Document,
+}
+
+impl Document {
+    /// Checks every value and reads the input files that `inputs` does not yet hold.
+    pub fn resolve(&self, inputs: &Inputs, policies: &PolicyNames) -> Result<Resolved> {
+        resolve(self, inputs, policies).map_err(|error| self.in_context(error))
+    }
+}
+
+fn resolve(document: &Document, inputs: &Inputs, policies: &PolicyNames) -> Result<Resolved> {
+    document.check_version()?;
+    let (root, files) = (document.field(), Files::new(inputs));
+    root.read("description", Field::text)?;
+    let stem = || {
+        document
+            .path()
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let pools = pools::pools(&root, &files)?;
+    let mut scenario = Scenario {
+        name: root.read("name", Field::text)?.unwrap_or_else(stem),
+        seed: root.read("seed", seed)?.unwrap_or_default(),
+        replications: root.read("replications", Field::count)?.unwrap_or(1),
+        horizon: root.read("horizon", Field::duration)?,
+        warmup: root.read("warmup", Field::duration)?.unwrap_or_default(),
+        period: root.read("period", Field::duration)?,
+        partitions: pools::partitions(&root, &pools)?,
+        pools,
+        disruptions: Vec::new(),
+        workloads: Vec::new(),
+        accounts: scheduler::accounts(&root)?,
+        scheduler: scheduler::settings(&root, policies)?,
+    };
+    if scenario
+        .horizon
+        .is_some_and(|horizon| horizon <= scenario.warmup)
+    {
+        return Err(root.require("warmup")?.error(
+            "the warmup leaves no time to measure",
+            "make it shorter than the `horizon`",
+        ));
+    }
+    scenario.disruptions = disruptions::disruptions(&root, &scenario, &files)?;
+    let mut warnings = warnings::about_cluster(&scenario);
+    let workloads = workloads::workloads(&root, &scenario, &files, &mut warnings)?;
+    let flows: Vec<_> = workloads
+        .iter()
+        .map(|read| Flow::of(read, scenario.horizon))
+        .collect();
+    bounds::check(&root, &scenario, &workloads, &flows)?;
+    let (demand, sources) = (Demand::of(&scenario, &flows), files.into_used());
+    warnings.extend(warnings::about_demand(&scenario, &demand, &flows));
+    warnings.extend(warnings::about_inputs(&root, &sources, &workloads));
+    scenario.workloads = workloads.into_iter().map(|read| read.workload).collect();
+    Ok(Resolved {
+        scenario,
+        warnings,
+        demand,
+        sources,
+        document: document.clone(),
+    })
+}
+
+/// Read apart from other numbers, as floating point does not hold every seed.
+fn seed(field: &Field) -> Result<u64> {
+    let fix = || format!("give a whole number from 0 to {}", u64::MAX);
+    field.shown().parse().map_err(|_| {
+        field.error(
+            format!("{} is not a seed", crate::formats::quote(&field.shown())),
+            fix(),
+        )
+    })
+}

@@ -1,0 +1,124 @@
+//! What would mislead in a result, and can be told without running.
+
+use std::sync::Arc;
+
+use super::demand::{Demand, Flow};
+use super::field::Field;
+use super::inputs::Source;
+use super::workloads::Read;
+use crate::formats::units::spell_duration;
+use crate::model::{Cause, Micros, Provisioning, Scenario};
+
+pub fn about_cluster(scenario: &Scenario) -> Vec<String> {
+    let preemptions = scenario
+        .disruptions
+        .iter()
+        .filter(|disruption| disruption.cause == Cause::Preemption);
+    let preempted: Vec<_> = preemptions
+        .flat_map(|disruption| &disruption.nodes)
+        .map(|nodes| scenario.pool_of(nodes.start))
+        .collect();
+    let has_prices = scenario
+        .pools
+        .iter()
+        .any(|pool| pool.price_per_accelerator_hour.is_some());
+    let mut warnings = Vec::new();
+    for (id, pool) in scenario.pools.iter().enumerate() {
+        if pool.provisioning.can_be_preempted() && !preempted.contains(&id) {
+            let kind = if pool.provisioning == Provisioning::Spot {
+                "spot"
+            } else {
+                "preemptible"
+            };
+            warnings.push(format!(
+                "The {kind} pool `{}` is never preempted, so it looks more reliable than it would be; add a disruption with `cause = \"preemption\"`.",
+                pool.name
+            ));
+        }
+        if has_prices && pool.price_per_accelerator_hour.is_none() {
+            warnings.push(format!("The pool `{}` has no price though others do, so costs count it as free; set its `price_per_accelerator_hour`.", pool.name));
+        }
+    }
+    warnings
+}
+
+pub fn about_demand(scenario: &Scenario, demand: &Demand, flows: &[Flow]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if flows.is_empty() {
+        warnings.push(
+            "The scenario has no workload, so no job runs; add one under [workloads.NAME]."
+                .to_owned(),
+        );
+    }
+    if let Some(load) = demand.offered_load.filter(|load| *load > 1.0) {
+        warnings.push(format!(
+            "The offered load is {load:.2}: jobs bring more work than the cluster can do while they arrive, so the queue grows and waits depend on how long the run is; add nodes or lower `demand`."
+        ));
+    }
+    for flow in flows {
+        let name = &flow.workload.name;
+        if flow.first > flow.last {
+            warnings.push(format!("The workload `{name}` submits no job, as its first would come after its `end` or the `horizon`; move one of them."));
+        } else if !flow.workload.is_filler() && flow.last < scenario.warmup.as_secs() {
+            warnings.push(format!("The workload `{name}` submits its jobs during the `warmup`, so no job metric counts them; shorten it or set `start`."));
+        }
+    }
+    warnings
+}
+
+pub fn about_inputs(root: &Field, sources: &[Arc<Source>], workloads: &[Read]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for source in sources {
+        let name = source.name();
+        if !source.skipped.is_empty() {
+            warnings.push(format!("Rows of {name} were skipped, and the result leaves them out; check that these do not matter: {}.", source.skipped));
+        }
+        warnings.extend(
+            source
+                .notes
+                .iter()
+                .map(|note| format!("In {name}, {note}.")),
+        );
+    }
+    for (path, hash) in root.named("inputs") {
+        let path = hash.beside(path).canonicalize().ok();
+        if let Some(source) = sources
+            .iter()
+            .find(|source| Some(&source.path) == path.as_ref())
+            && source.sha256 != hash.shown()
+        {
+            warnings.push(format!(
+                "{} has changed since this scenario was recorded, so the result may differ from the recorded one; restore the file, or remove it from [inputs].",
+                source.name()
+            ));
+        }
+    }
+    warnings.extend(misaligned_dates(sources, workloads));
+    warnings
+}
+
+/// Each file with dates begins at its own time 0, which is wrong for records of one period.
+fn misaligned_dates(sources: &[Arc<Source>], workloads: &[Read]) -> Option<String> {
+    let start = |source: &Arc<Source>| {
+        let replays = |read: &&Read| {
+            read.trace
+                .as_ref()
+                .is_some_and(|(own, _)| Arc::ptr_eq(own, source))
+        };
+        workloads
+            .iter()
+            .find(replays)
+            .map_or(Micros::ZERO, |read| read.workload.start)
+    };
+    let dated = sources
+        .iter()
+        .filter_map(|source| Some((source.origin? - start(source), source)));
+    let (early, first) = dated.clone().min_by_key(|(zero, _)| *zero)?;
+    let (late, last) = dated.max_by_key(|(zero, _)| *zero)?;
+    (early < late).then(|| {
+        format!(
+            "The dates of {} are moved {} earlier against those of {}, as each file begins at its own time 0; to keep them aligned, add that to its workload's `start`, or give its times as durations.",
+            last.name(), spell_duration(late - early), first.name(),
+        )
+    })
+}

@@ -1,0 +1,199 @@
+//! The `[workloads]` tables.
+
+use std::sync::Arc;
+
+use super::dist::{sampled, weights};
+use super::field::{Field, Result};
+use super::inputs::{Files, Source};
+use super::profile::Profile;
+use super::tree::Value;
+use super::{requests, template};
+use crate::formats::{Columns, JobFormat, JobOptions};
+use crate::model::{Arrivals, Growth, Micros, RateShape, Scenario, Workload};
+
+/// A workload with its table and, if it replays one, its trace.
+pub struct Read<'a> {
+    pub workload: Workload,
+    pub table: Field<'a>,
+    pub trace: Option<(Arc<Source>, Arc<Profile>)>,
+}
+
+/// The enabled workloads of a scenario whose pools and partitions are already read.
+pub fn workloads<'a>(
+    root: &Field<'a>,
+    scenario: &Scenario,
+    files: &Files,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Read<'a>>> {
+    let mut all = Vec::new();
+    for (name, table) in root.named("workloads") {
+        // Checked even if it is disabled, so that disabling a misspelled name is an error.
+        if !["trace", "interarrival", "count", "backlog"]
+            .iter()
+            .any(|key| table.has(key))
+        {
+            return Err(table.lacks(
+                "nothing says when jobs arrive",
+                "add `interarrival`, `count`, `backlog` or `trace`",
+            ));
+        }
+        if table.is_enabled()? {
+            let read = workload(name, table, scenario, files)?;
+            warnings.extend(requests::check(&read, scenario)?);
+            all.push(read);
+        }
+    }
+    for own in 0..all.len() {
+        let Some((_, profile)) = &all[own].trace else {
+            continue;
+        };
+        let mut others = all.iter().enumerate().filter(|(other, _)| *other != own);
+        all[own].workload.qualify_ids = others.any(|(_, other)| match &other.trace {
+            Some((_, theirs)) => files.share_ids(profile, theirs),
+            None => profile.has_ids_of(&other.workload.name),
+        });
+    }
+    Ok(all)
+}
+
+fn workload<'a>(
+    name: &str,
+    table: Field<'a>,
+    scenario: &Scenario,
+    files: &Files,
+) -> Result<Read<'a>> {
+    table.one_of(&["trace", "interarrival", "backlog"])?;
+    table.one_of(&["trace", "count"])?;
+    if !table.has("interarrival") {
+        table.refuse(&["daily", "weekly"], "without `interarrival`")?;
+    }
+    let jobs = template::template(&table, scenario, files)?;
+    let trace = table.read("trace", |field| files.jobs(field, &job_options(&table)?))?;
+    let arrivals = match &trace {
+        Some((_, profile)) => Arrivals::Trace {
+            trace: profile.trace.clone(),
+            resample: table.read("resample", Field::duration)?,
+        },
+        None => generated(&table, files)?,
+    };
+    let workload = Workload {
+        name: name.to_owned(),
+        arrivals,
+        jobs,
+        start: table.read("start", Field::duration)?.unwrap_or_default(),
+        end: table.read("end", Field::duration)?,
+        demand: table.read("demand", Field::number)?.unwrap_or(1.0),
+        growth: table.read("growth", |growth| {
+            Ok(Growth {
+                rate: growth.require("rate")?.number()?,
+                per: growth.require("per")?.duration()?,
+            })
+        })?,
+        qualify_ids: false,
+    };
+    if workload.end.is_some_and(|end| end < workload.start) {
+        return Err(table.require("end")?.error(
+            "`end` is before `start`",
+            "both are times on the scenario's clock",
+        ));
+    }
+    let endless = trace.is_none() && !table.has("count") && workload.end.is_none();
+    if endless && scenario.horizon.is_none() {
+        return Err(table.error(
+            "the workload never ends",
+            "add `horizon = \"30d\"` at the top of the file, or `count` or `end` here",
+        ));
+    }
+    Ok(Read {
+        workload,
+        table,
+        trace,
+    })
+}
+
+fn generated(table: &Field, files: &Files) -> Result<Arrivals> {
+    table.refuse(
+        &["format", "columns", "where", "resample"],
+        "without a `trace`",
+    )?;
+    let count = table.read("count", Field::count)?.map(u64::from);
+    if let Some(field) = table.get("interarrival") {
+        let interarrival = sampled(&field, files)?;
+        if count.is_none() && interarrival.mean() < Micros::TICK.as_secs() {
+            return Err(field.error(
+                "the mean is 0, so jobs would arrive without end",
+                "give a longer time, or a `count`",
+            ));
+        }
+        let shape = RateShape {
+            daily: cycle(table, "daily")?,
+            weekly: cycle(table, "weekly")?,
+        };
+        let shape = (table.has("daily") || table.has("weekly")).then_some(shape);
+        return Ok(Arrivals::Spaced {
+            interarrival,
+            count,
+            shape,
+        });
+    }
+    table.refuse(&["growth"], "without `interarrival` or a `trace`")?;
+    Ok(match table.read("backlog", Field::count)? {
+        Some(waiting) => {
+            if count.is_none() {
+                table.refuse(
+                    &["demand"],
+                    "for an endless `backlog`, which takes whatever is free",
+                )?;
+            }
+            Arrivals::Backlog { waiting, count }
+        }
+        None => Arrivals::AtOnce {
+            count: count.unwrap_or_default(),
+        },
+    })
+}
+
+/// The weights of a day or a week, which are all 1 unless given.
+fn cycle<const N: usize>(table: &Field, key: &str) -> Result<[f64; N]> {
+    let given = table.read(key, |field| weights(field, N))?;
+    Ok(std::array::from_fn(|place| {
+        given.as_ref().map_or(1.0, |weights| weights[place])
+    }))
+}
+
+fn job_options(table: &Field) -> Result<JobOptions> {
+    let format = table.read("format", |field| {
+        JobFormat::parse(&field.text()?).map_err(|problem| field.problem(problem))
+    })?;
+    let condition =
+        |(name, values): (&str, Field)| Ok((name.to_owned(), values.list(Field::text)?));
+    Ok(JobOptions {
+        format,
+        columns: table.read("columns", columns)?.unwrap_or_default(),
+        filter: table
+            .named("where")
+            .into_iter()
+            .map(condition)
+            .collect::<Result<_>>()?,
+    })
+}
+
+fn columns(field: &Field) -> Result<Columns> {
+    if !field.is_table() {
+        let names = field.list(Field::text)?.join(",");
+        return Ok(Columns::Listed(
+            names
+                .split(',')
+                .map(|name| name.trim().to_owned())
+                .collect(),
+        ));
+    }
+    let pair = |(name, column): (&str, Field)| match &column.node.value {
+        // An empty name leaves the field unread.
+        Value::Text(text) => Ok((name.to_owned(), text.clone())),
+        _ => Ok((name.to_owned(), column.text()?)),
+    };
+    Ok(Columns::Renamed(
+        field.entries().map(pair).collect::<Result<_>>()?,
+    ))
+}
