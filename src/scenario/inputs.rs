@@ -5,7 +5,8 @@ use std::fs::File;
 use std::hash::Hash;
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use sha2::{Digest, Sha256};
@@ -33,7 +34,9 @@ type Loaded<T> = (Arc<Source>, Arc<T>);
 pub struct Source {
     /// Absolute.
     pub path: PathBuf,
-    pub sha256: String,
+    /// When it had last been changed, before it was read.
+    modified: Option<SystemTime>,
+    sha256: OnceLock<String>,
     pub skipped: Skipped,
     pub notes: Vec<String>,
     /// The date of its time 0, if it has dates.
@@ -41,6 +44,16 @@ pub struct Source {
 }
 
 impl Source {
+    /// Worked out when first asked for. It is `unknown` if the file is no longer as it was read.
+    pub fn sha256(&self) -> &str {
+        self.sha256.get_or_init(|| {
+            sha256_of_file(&self.path)
+                .ok()
+                .filter(|_| modified(&self.path) == self.modified)
+                .unwrap_or_else(|| "unknown".to_owned())
+        })
+    }
+
     /// For warnings, which are stored and so must not depend on where the file lies.
     pub fn name(&self) -> std::path::Display<'_> {
         Path::new(self.path.file_name().unwrap_or_default()).display()
@@ -110,12 +123,12 @@ impl<'a> Files<'a> {
                     "name a file, not a folder or a pipe",
                 ));
             }
+            let modified = modified(&path);
             let (source, content) = read(&named)?;
-            let sha256 = sha256_of_file(&path).map_err(unreadable)?;
             Ok((
                 Arc::new(Source {
                     path,
-                    sha256,
+                    modified,
                     ..source
                 }),
                 content,
@@ -211,6 +224,10 @@ impl<'a> Files<'a> {
             .get(key, || Ok(one.shares_ids_with(other)))
             == Ok(true)
     }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 fn sha256_of_file(path: &Path) -> io::Result<String> {

@@ -18,7 +18,7 @@ impl Resolved {
         let hashes = self.sources.iter().map(|source| {
             (
                 source.path.to_string_lossy().into_owned(),
-                source.sha256.as_str().into(),
+                source.sha256().into(),
             )
         });
         if !self.sources.is_empty() {
@@ -32,8 +32,15 @@ impl Resolved {
         let mut hash = Sha256::new_with_prefix(self.table(&|_| String::new()).to_string());
         self.sources
             .iter()
-            .for_each(|source| hash.update(&source.sha256));
+            .for_each(|source| hash.update(source.sha256()));
         hex(hash)
+    }
+
+    /// What was set, without the variants: equal for two scenarios that say the same.
+    pub fn settings(&self) -> toml::Table {
+        let mut root = self.table(&|path| absolute(path).to_string_lossy().into_owned());
+        root.remove("variants");
+        root
     }
 
     fn table(&self, spell_path: &impl Fn(PathBuf) -> String) -> toml::Table {

@@ -85,7 +85,7 @@ pub fn about_inputs(root: &Field, sources: &[Arc<Source>], workloads: &[Read]) -
         if let Some(source) = sources
             .iter()
             .find(|source| Some(&source.path) == path.as_ref())
-            && source.sha256 != hash.shown()
+            && source.sha256() != hash.shown()
         {
             warnings.push(format!(
                 "{} has changed since this scenario was recorded, so the result may differ from the recorded one; restore the file, or remove it from [inputs].",
