@@ -258,9 +258,9 @@ pub fn weights(field: &Field, count: usize) -> Result<Vec<f64>> {
 }
 
 /// Reads a key of the kind [`Kind::Labels`]: each value that it may take, with its weight.
-pub fn options<T>(
-    field: &Field,
-    mut read: impl FnMut(&Field) -> Result<T>,
+pub fn options<'a, T>(
+    field: &Field<'a>,
+    mut read: impl FnMut(&Field<'a>) -> Result<T>,
 ) -> Result<Vec<(T, f64)>> {
     if !field.is_table() {
         return Ok(vec![(read(field)?, 1.0)]);
