@@ -12,5 +12,6 @@ mod scheduler;
 mod sim;
 
 pub use cli::main;
+pub use experiment::{Simulation, SimulationError, Summary};
 pub use metrics::Estimate;
 pub use scheduler::Policies;

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use crate::experiment;
+use crate::formats::InputError;
 use crate::sim::RunError;
 
 #[derive(Debug)]
@@ -30,5 +32,20 @@ impl Failure {
 impl From<RunError> for Failure {
     fn from(error: RunError) -> Self {
         Self::Running(error.to_string())
+    }
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Self {
+        Self::Input(error.to_string())
+    }
+}
+
+impl From<experiment::Error> for Failure {
+    fn from(error: experiment::Error) -> Self {
+        match error {
+            experiment::Error::Input(error) => error.into(),
+            experiment::Error::Run(message) => Self::Running(message),
+        }
     }
 }

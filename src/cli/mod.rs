@@ -1,7 +1,16 @@
 //! Arguments, progress and exit codes. Each subcommand is a file with its `Args` and its `run`.
 
+mod compare;
 mod completions;
 mod failure;
+mod merge;
+mod output;
+mod plan;
+mod progress;
+mod run;
+mod slurm;
+mod source;
+mod sweep;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -28,6 +37,11 @@ Exit codes: 0 done, 1 failed while running, 2 bad input or usage, 3 no value mee
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
+    Compare(compare::Args),
+    Sweep(sweep::Args),
+    Merge(merge::Args),
+    Plan(plan::Args),
     Completions(completions::Args),
 }
 
@@ -39,8 +53,12 @@ enum Command {
 /// }
 /// ```
 pub fn main(policies: Policies) -> ExitCode {
-    let _ = &policies;
     let done = match Cli::parse().command {
+        Command::Run(args) => run::run(&args, &policies),
+        Command::Compare(args) => compare::run(&args, &policies),
+        Command::Sweep(args) => sweep::run(&args, &policies),
+        Command::Merge(args) => merge::run(&args),
+        Command::Plan(args) => plan::run(&args, &policies),
         Command::Completions(args) => completions::run(&args),
     };
     done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -1,11 +1,37 @@
 //! Replications, and the questions answered with them.
 
-mod compare;
+mod axis;
+pub mod compare;
 pub mod explain;
+pub mod grid;
+mod headline;
+pub mod json;
+mod limits;
+pub mod plan;
+mod runner;
 mod samples;
+mod signs;
+mod simulation;
+pub mod sweep;
+pub mod warnings;
 
+pub use axis::Axis;
 pub use compare::Verdict;
-pub use samples::Results;
+pub use headline::{Headline, check_metric};
+pub use runner::{Progress, Runner, STEPS, replicate};
+pub use samples::{Results, Sample, Samples};
+pub use simulation::{Simulation, SimulationError, Summary};
 
-/// The version of the stored folders' format.
-pub const FORMAT: u32 = 1;
+use crate::formats::InputError;
+
+/// The version of podsim that results record.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Why an experiment gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Input(#[from] InputError),
+    #[error("{0}")]
+    Run(String),
+}

@@ -81,6 +81,11 @@ const METRICS: &[(&str, &str, Unit, Better, &str)] = &[
     ("lost_work_accelerator_hours", "work lost", AcceleratorHours, Lower, "The unsaved work of the attempts that it cut."),
 ];
 
+/// Every metric's name without its group.
+pub fn base_names() -> impl Iterator<Item = &'static str> {
+    METRICS.iter().map(|metric| metric.0)
+}
+
 /// A metric's name without its group: `wait_p95_s` of `workloads.pretrain.wait_p95_s`.
 pub fn base_name(name: &str) -> &str {
     name.rsplit_once('.').map_or(name, |(_, base)| base)

@@ -10,9 +10,11 @@ mod node_names;
 mod page;
 mod record;
 mod rows;
+pub mod save;
 mod session;
 pub mod stored;
 pub mod story;
+pub mod terminal;
 
 pub use crate::metrics::human;
 pub use export::Export;

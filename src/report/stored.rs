@@ -5,17 +5,14 @@
 //! |---|---|
 //! | run | `replications.csv`, `ledger.csv` |
 //! | compare | the same with a first column `variant`, `comparison.csv`, `variants/N.toml` |
-//! | sweep | `sweep.csv`, `points.csv` (the keys, `metric`, an [`Estimate`]'s fields), `runs.jsonl` |
+//! | sweep | `sweep.csv`, `points.csv` (the keys, `metric`, an [`Estimate`]'s fields), `sweep.json`, `runs.jsonl` |
 //! | plan | `plan.json`, and a run's for the chosen candidate or else the nearest |
 
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
-
 use indexmap::IndexMap;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use crate::experiment::{FORMAT, Results, Verdict};
+pub use crate::experiment::json::{FORMAT, read, write};
+pub use crate::experiment::{Results, Verdict};
 use crate::metrics::Estimate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,27 +125,4 @@ pub struct Candidate {
     pub reason: Option<String>,
     /// The goals' metrics, the one to minimize, `cost` and `accelerators`; empty if its run failed.
     pub metrics: IndexMap<String, Estimate>,
-}
-
-/// Reads one of these files, refusing a format that this version does not know.
-pub fn read<T: DeserializeOwned>(path: &Path) -> io::Result<T> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: u32,
-    }
-    let text = std::fs::read(path)?;
-    let Versioned { format } = serde_json::from_slice(&text)?;
-    if format > FORMAT {
-        return Err(io::Error::other(format!(
-            "it is in format {format}, which takes a newer podsim than this one"
-        )));
-    }
-    Ok(serde_json::from_slice(&text)?)
-}
-
-pub fn write(path: &Path, content: &impl Serialize) -> io::Result<()> {
-    let mut file = BufWriter::new(std::fs::File::create(path)?);
-    serde_json::to_writer_pretty(&mut file, content)?;
-    writeln!(file)?;
-    file.flush()
 }

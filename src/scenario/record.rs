@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 use super::Resolved;
@@ -36,11 +37,18 @@ impl Resolved {
         hex(hash)
     }
 
-    /// What was set, without the variants: equal for two scenarios that say the same.
-    pub fn settings(&self) -> toml::Table {
+    /// Every value that is given, by its dotted key, but for the name and the variants.
+    pub fn settings(&self) -> IndexMap<String, String> {
         let mut root = self.table(&|path| absolute(path).to_string_lossy().into_owned());
-        root.remove("variants");
-        root
+        root.retain(|key, _| !["name", "description", "variants"].contains(&key));
+        let mut settings = IndexMap::new();
+        flatten("", root, &mut settings);
+        settings
+    }
+
+    /// Whether the file or an override gives this top-level key.
+    pub fn sets(&self, key: &str) -> bool {
+        self.document.field().get(key).is_some()
     }
 
     fn table(&self, spell_path: &impl Fn(PathBuf) -> String) -> toml::Table {
@@ -57,6 +65,17 @@ impl Resolved {
             }
         }
         root
+    }
+}
+
+fn flatten(prefix: &str, table: toml::Table, settings: &mut IndexMap<String, String>) {
+    for (name, value) in table {
+        let key = format!("{prefix}{name}");
+        match value {
+            toml::Value::Table(table) => flatten(&format!("{key}."), table, settings),
+            toml::Value::String(text) => drop(settings.insert(key, text)),
+            other => drop(settings.insert(key, other.to_string())),
+        }
     }
 }
 

@@ -53,7 +53,7 @@ impl<'a> Recorder<'a> {
     /// Completes the files. An error in writing during the run is returned here.
     pub fn finish(self, replication: &Replication) -> io::Result<()> {
         let totals = &replication.totals;
-        self.tables.finish(&self.dir, totals)?;
+        self.tables.finish()?;
         for exporter in self.exporters {
             exporter.finish(totals)?;
         }

@@ -3,19 +3,17 @@
 use std::io;
 use std::path::Path;
 
-use crate::model::{Bucket, Outcome, Scenario};
+use crate::model::{Outcome, Scenario};
 use crate::report::node_names::NodeNames;
 use crate::report::rows::Rows;
 use crate::report::session;
-use crate::sim::{AttemptRecord, Holding, JobRecord, NodeRecord, Totals, accelerator_seconds};
+use crate::sim::{AttemptRecord, Holding, JobRecord, NodeRecord};
 
 const JOBS: &str = "job_id,workload,user,account,accelerators,slices,submit_s,start_s,end_s,\
                     wait_s,runtime_s,attempts,state,checkpoint_interval_s,recorded_wait_s";
 const ATTEMPTS: &str = "job_id,attempt,slice,start_s,end_s,pool,nodes,outcome,evicted_by";
 const NODE_STATES: &str = "time_s,node,from,to,disruption";
 const JOB_EVENTS: &str = "time_s,job_id,status,work_s";
-const DISRUPTIONS: &str = "disruption,cause,strikes,dropped,first_start_s,last_end_s,\
-                           interruptions,out_accelerator_hours,lost_work_accelerator_hours";
 
 pub struct Tables<'a> {
     scenario: &'a Scenario,
@@ -121,51 +119,10 @@ impl<'a> Tables<'a> {
             .end();
     }
 
-    /// Closes the streamed files, and writes the ones that are made from the totals.
-    pub fn finish(self, dir: &Path, totals: &Totals) -> io::Result<()> {
+    pub fn finish(self) -> io::Result<()> {
         [self.jobs, self.attempts, self.node_states]
             .into_iter()
             .chain(self.job_events)
-            .try_for_each(Rows::finish)?;
-        write_timeline(dir, totals)?;
-        write_disruptions(dir, self.scenario, totals)
+            .try_for_each(Rows::finish)
     }
-}
-
-fn write_timeline(dir: &Path, totals: &Totals) -> io::Result<()> {
-    let unheld = || Bucket::ALL.into_iter().filter(|bucket| !bucket.is_held());
-    let header = ["start_s", "end_s", "held"]
-        .into_iter()
-        .chain(unheld().map(Bucket::name))
-        .chain(["queued_jobs", "queued_accelerators"]);
-    let mut rows = Rows::create(&dir.join("timeline.csv"), header)?;
-    for row in &totals.timeline {
-        rows.value(row.start).value(row.end);
-        let levels = [row.held]
-            .into_iter()
-            .chain(unheld().map(|bucket| row.unheld[bucket as usize]))
-            .chain([row.queued_jobs, row.queued_accelerators]);
-        for level in levels {
-            rows.value((level * 1e6).round() / 1e6);
-        }
-        rows.end();
-    }
-    rows.finish()
-}
-
-fn write_disruptions(dir: &Path, scenario: &Scenario, totals: &Totals) -> io::Result<()> {
-    let mut rows = Rows::create(&dir.join("disruptions.csv"), DISRUPTIONS.split(','))?;
-    for (disruption, total) in scenario.disruptions.iter().zip(&totals.disruptions) {
-        rows.text(&disruption.name)
-            .value(disruption.cause.name())
-            .value(total.strikes)
-            .value(total.dropped)
-            .optional(total.first_start)
-            .optional(total.last_end)
-            .value(total.interruptions)
-            .value(accelerator_seconds(total.out) / 3_600.0)
-            .value(accelerator_seconds(total.lost_work) / 3_600.0)
-            .end();
-    }
-    rows.finish()
 }

@@ -1,0 +1,157 @@
+//! Whether one candidate of a plan meets the goals, and why not.
+
+use super::search::Trial;
+use super::{Goal, Question};
+use crate::experiment::Samples;
+use crate::experiment::signs::queue_growth;
+use crate::model::{Arrivals, Scenario};
+use crate::scenario::Resolved;
+use crate::sim::RunError;
+
+pub struct Candidate {
+    pub label: String,
+    /// Empty if a replication ended in an error.
+    pub samples: Samples,
+    /// Of the replications, those that met all goals.
+    pub share: f64,
+    /// The same for each goal alone.
+    pub goal_shares: Vec<f64>,
+    /// Why it fails, as a clause.
+    pub reason: Option<String>,
+    /// Whether its metrics can be taken at their word.
+    sound: bool,
+}
+
+impl Candidate {
+    pub(super) fn judge(
+        label: String,
+        resolved: &Resolved,
+        run: Result<Samples, RunError>,
+        question: &Question,
+    ) -> Self {
+        let goals = &question.goals;
+        let (flaw, samples) = match run {
+            Ok(samples) => (flaw(&resolved.scenario, &samples, goals), samples),
+            Err(error) => (
+                Some(format!("its run failed ({error})")),
+                Samples::default(),
+            ),
+        };
+        let columns: Vec<_> = goals
+            .iter()
+            .map(|goal| samples.column(&goal.metric))
+            .collect();
+        let count = samples.count();
+        let meeting = |these: std::ops::Range<usize>| {
+            let meets = |&n: &usize| {
+                these
+                    .clone()
+                    .all(|goal| goals[goal].holds(columns[goal][n]))
+            };
+            (0..count).filter(meets).count()
+        };
+        let share_of = |part: usize| part as f64 / count.max(1) as f64;
+        let all = meeting(0..goals.len());
+        let each: Vec<usize> = (0..goals.len())
+            .map(|goal| meeting(goal..goal + 1))
+            .collect();
+        let missed = (share_of(all) < question.confidence).then(|| {
+            match each.iter().zip(goals).min_by_key(|(held, _)| **held) {
+                Some((&held, goal)) if share_of(held) < question.confidence => {
+                    format!("{} holds in {held} of {count} replications", goal.text)
+                }
+                _ => format!("the goals hold together in {all} of {count} replications"),
+            }
+        });
+        Self {
+            label,
+            share: share_of(all),
+            goal_shares: each.into_iter().map(share_of).collect(),
+            sound: flaw.is_none(),
+            reason: flaw.or(missed),
+            samples,
+        }
+    }
+
+    pub fn met(&self) -> bool {
+        self.reason.is_none()
+    }
+
+    pub(super) fn is_sound(&self) -> bool {
+        self.sound
+    }
+
+    /// Ranks candidates that fail.
+    pub(super) fn nearness(&self) -> f64 {
+        if self.sound { self.share } else { -1.0 }
+    }
+
+    pub(super) fn trial(&self, question: &Question) -> Trial {
+        let miss = |(goal, &share): (&Goal, &f64)| {
+            let mean = self.samples.mean(&goal.metric)?;
+            let distance = (mean - goal.target).abs();
+            (share < question.confidence).then_some(if goal.holds(Some(mean)) {
+                -distance
+            } else {
+                distance
+            })
+        };
+        let goals = question.goals.iter().zip(&self.goal_shares);
+        let objective = |metric: &String| self.samples.mean(metric).unwrap_or(f64::INFINITY);
+        Trial {
+            met: self.met(),
+            misses: goals.filter(|_| self.sound).map(miss).collect(),
+            objective: question.minimize.as_ref().map_or(0.0, objective),
+        }
+    }
+}
+
+/// What makes a candidate fail whatever its metrics say.
+fn flaw(scenario: &Scenario, samples: &Samples, goals: &[Goal]) -> Option<String> {
+    if samples
+        .signs
+        .iter()
+        .any(|signs| signs.first_rejected.is_some())
+    {
+        return Some("jobs are rejected".to_owned());
+    }
+    if !is_one_batch(scenario, goals) && queue_growth(samples).is_some() {
+        return Some("the queue is still growing".to_owned());
+    }
+    if is_overloaded_for_good(scenario, samples) {
+        return Some("the offered load is 1 or more, so the queue would grow for ever".to_owned());
+    }
+    let empty = goals
+        .iter()
+        .find(|goal| samples.column(&goal.metric).contains(&None))?;
+    Some(format!("{} has no value", empty.metric))
+}
+
+/// Whether the question is about a fixed set of jobs, run to their end, and not a flow that goes on.
+/// A growing queue then hides nothing.
+fn is_one_batch(scenario: &Scenario, goals: &[Goal]) -> bool {
+    let mut workloads = scenario.workloads.iter();
+    let flows = workloads.any(|workload| matches!(workload.arrivals, Arrivals::Spaced { .. }));
+    scenario.horizon.is_none() && (!flows || goals.iter().any(|goal| goal.metric == "makespan_s"))
+}
+
+/// Whether jobs come without end, faster than they can be done, and none leaves early. A run may be
+/// too short to show what that does to the queue.
+fn is_overloaded_for_good(scenario: &Scenario, samples: &Samples) -> bool {
+    let mut workloads = scenario
+        .workloads
+        .iter()
+        .filter(|workload| !workload.is_filler());
+    let endless = workloads.all(|workload| {
+        workload.end.is_none() && matches!(workload.arrivals, Arrivals::Spaced { count: None, .. })
+    });
+    let early = [
+        "jobs_expired",
+        "jobs_timeout",
+        "jobs_terminated",
+        "jobs_failed",
+    ];
+    endless
+        && early.iter().all(|metric| samples.mean(metric) == Some(0.0))
+        && samples.signs.iter().any(|signs| signs.overloaded)
+}

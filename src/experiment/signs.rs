@@ -1,0 +1,128 @@
+//! Signs in a replication, beside its metrics, that a result may mislead.
+
+use serde::{Deserialize, Serialize};
+
+use super::Samples;
+use crate::metrics::{Estimate, Replication};
+use crate::model::{Cause, Micros, Pool, Scenario};
+use crate::scenario::Resolved;
+use crate::sim::{TimelineRow, Totals};
+
+/// An offered load of 1, less what rounding may take from it.
+const FULL_LOAD: f64 = 1.0 - 1e-6;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Signs {
+    /// The first job that was rejected, warmup included.
+    pub first_rejected: Option<String>,
+    /// Whether a policy that uses jobs' lengths was given true ones.
+    pub told_true_lengths: bool,
+    /// The pools that a preemption could strike, and none did.
+    pub unpreempted: Vec<String>,
+    /// Whether the offered load is at least 1.
+    pub overloaded: bool,
+    /// The mean number of jobs waiting in each eighth of the time up to the horizon or, without
+    /// one, the last submission.
+    pub queue: [f64; 8],
+}
+
+impl Signs {
+    pub fn new(resolved: &Resolved, replication: &Replication) -> Self {
+        let (scenario, totals) = (&resolved.scenario, &replication.totals);
+        let policies = &scenario.scheduler;
+        let blind = ["none", "greedy"].contains(&policies.backfill.as_str())
+            && ["fifo", "priority", "las", "fairshare"].contains(&policies.order.as_str());
+        let unpreempted = scenario
+            .pools
+            .iter()
+            .filter(|pool| was_spared(pool, scenario, totals));
+        let end = scenario.horizon.or(replication.last_submit);
+        Self {
+            first_rejected: replication
+                .first_rejected
+                .map(|job| scenario.job_name(job).to_string()),
+            told_true_lengths: replication.jobs_without_limit > 0 && !blind,
+            unpreempted: unpreempted.map(|pool| pool.name.clone()).collect(),
+            overloaded: resolved
+                .demand
+                .offered_load
+                .is_some_and(|load| load >= FULL_LOAD),
+            queue: queue_by_eighth(&totals.timeline, end.unwrap_or(Micros::ZERO)),
+        }
+    }
+}
+
+fn was_spared(pool: &Pool, scenario: &Scenario, totals: &Totals) -> bool {
+    let disruptions = scenario.disruptions.iter().zip(&totals.disruptions);
+    let preemptions = disruptions.filter(|(disruption, _)| {
+        let mut ranges = disruption.nodes.iter();
+        disruption.cause == Cause::Preemption
+            && ranges.any(|nodes| pool.node_ids().contains(&nodes.start))
+    });
+    preemptions.map(|(_, total)| total.strikes).max() == Some(0)
+}
+
+fn queue_by_eighth(timeline: &[TimelineRow], end: Micros) -> [f64; 8] {
+    let length = end.as_secs() / 8.0;
+    std::array::from_fn(|eighth| {
+        let from = length * eighth as f64;
+        let parts = timeline.iter().filter_map(|row| {
+            let overlap = row.end.as_secs().min(from + length) - row.start.as_secs().max(from);
+            (overlap > 0.0).then(|| row.queued_jobs * overlap / length)
+        });
+        parts.sum()
+    })
+}
+
+/// The mean queue in the second quarter of the run and in the last, if it is still growing.
+pub fn queue_growth(samples: &Samples) -> Option<(f64, f64)> {
+    let queues: Vec<_> = samples.signs.iter().map(|signs| signs.queue).collect();
+    let overloaded = samples.signs.iter().any(|signs| signs.overloaded);
+    growth(&queues, samples.mean("jobs_submitted")?, overloaded)
+}
+
+/// A stable queue wanders, so one replication's rise means little unless it is large. From the
+/// second quarter to the last, an overloaded queue grows by 7/3, and one at a load of exactly 1
+/// by the root of that, 1.53.
+fn growth(queues: &[[f64; 8]], jobs: f64, overloaded: bool) -> Option<(f64, f64)> {
+    let over = |level: &dyn Fn(&[f64; 8]) -> f64| {
+        Estimate::of(queues.iter().map(|queue| Some(level(queue))))
+    };
+    let quarter = |queue: &[f64; 8], n: usize| queue[2 * n].midpoint(queue[2 * n + 1]);
+    let [first, second, third, last] =
+        [0, 1, 2, 3].map(|n| over(&|queue| quarter(queue, n)).mean.unwrap_or(0.0));
+    let rise = over(&|queue| quarter(queue, 3) - quarter(queue, 1));
+    let repeats = rise.ci_low.is_some_and(|low| low > 0.0) && rise.ci_low < rise.ci_high;
+    let large = last - second >= 0.02 * jobs;
+    let climbs = last > 1.4 * first.max(second) && last > third;
+    let lasts = over(&|queue| queue[7]).mean? >= 0.9 * last;
+    let grows = last - second >= 3.0 && lasts && (overloaded || (climbs && (repeats || large)));
+    grows.then_some((second, last))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RAMP: [f64; 8] = [5.0, 15.0, 25.0, 35.0, 45.0, 55.0, 65.0, 75.0];
+
+    #[test]
+    fn a_steady_climb_is_growth() {
+        assert_eq!(growth(&[RAMP], 1_000.0, false), Some((30.0, 70.0)));
+    }
+
+    #[test]
+    fn a_small_climb_counts_only_if_it_repeats_or_the_load_explains_it() {
+        assert!(growth(&[RAMP, RAMP], 100_000.0, false).is_none());
+        assert!(growth(&[RAMP], 100_000.0, true).is_some());
+        let repeated = [0.9, 1.0, 1.1].map(|scale| RAMP.map(|level| level * scale));
+        assert!(growth(&repeated, 100_000.0, false).is_some());
+    }
+
+    #[test]
+    fn a_level_queue_and_a_burst_that_has_passed_are_not_growth() {
+        assert!(growth(&[[500.0; 8]], 1_000.0, true).is_none());
+        let burst = [0.0, 0.0, 0.0, 0.0, 0.0, 10.0, 300.0, 20.0];
+        assert!(growth(&[burst], 1_000.0, false).is_none());
+    }
+}

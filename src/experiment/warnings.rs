@@ -1,0 +1,212 @@
+//! Warnings that need results. Each says what was noticed, why it matters and what to try.
+
+use indexmap::IndexMap;
+
+use super::Samples;
+use super::signs::queue_growth;
+use crate::metrics::glossary::describe;
+use crate::metrics::human::{self, counted, number, percent};
+use crate::scenario::Resolved;
+
+/// By topic. The same topic in another scenario is the same warning, with other figures.
+pub type Warnings = IndexMap<String, String>;
+
+/// All the warnings of one scenario.
+pub fn of(resolved: &Resolved, samples: &Samples) -> Warnings {
+    let mut all = of_results(samples);
+    all.extend(of_input(&resolved.warnings));
+    all
+}
+
+pub fn of_input(warnings: &[String]) -> Warnings {
+    let topic = |text: &str| text.replace(|c: char| !c.is_alphabetic(), "");
+    let mut by_topic = Warnings::new();
+    for text in warnings {
+        // Two of one scenario may differ only in a digit of a name.
+        let mut topic = topic(text);
+        while by_topic.contains_key(&topic) {
+            topic.push('+');
+        }
+        by_topic.insert(topic, text.clone());
+    }
+    by_topic
+}
+
+pub fn of_results(samples: &Samples) -> Warnings {
+    let found = [
+        ("rejected", rejected(samples)),
+        ("growing", growing(samples)),
+        ("unfinished", unfinished(samples)),
+        ("true lengths", true_lengths(samples)),
+        ("unpreempted", unpreempted(samples)),
+        ("all equal", all_equal(samples)),
+        ("dominated", dominated(samples)),
+    ];
+    let named = |(topic, text): (&str, Option<String>)| Some((topic.to_owned(), text?));
+    found.into_iter().filter_map(named).collect()
+}
+
+fn rejected(samples: &Samples) -> Option<String> {
+    let job = samples
+        .signs
+        .iter()
+        .find_map(|signs| signs.first_rejected.as_ref())?;
+    let share = samples
+        .share_of_jobs("jobs_rejected")
+        .filter(|&share| share > 0.0);
+    let jobs = share.map_or("Jobs of the warmup".to_owned(), |share| {
+        format!("{} of the jobs", percent(share))
+    });
+    Some(format!(
+        "{jobs} were rejected, as they could not start even on the empty cluster (the first is \
+         {job}). Their load and their waits are left out, so the cluster looks better than it is. \
+         Check their size against the pools, topology and quotas; `podsim explain` gives the reason."
+    ))
+}
+
+fn growing(samples: &Samples) -> Option<String> {
+    let (early, late) = queue_growth(samples)?;
+    Some(format!(
+        "The queue is still growing at the end: {} waited in the second quarter of the run, and {} \
+         in the last. Waits then reflect how long the run is, and would rise with it. Add capacity, \
+         lower `demand`, or run longer to see whether the queue settles.",
+        counted(early, "job"),
+        number(late)
+    ))
+}
+
+fn unfinished(samples: &Samples) -> Option<String> {
+    let share = samples
+        .share_of_jobs("jobs_unfinished")
+        .filter(|&share| share > 0.05)?;
+    Some(format!(
+        "{} of the jobs are unfinished at the end. Completion times leave them out and their \
+         waits are cut short, so both look better than they are. Try a longer `horizon`, or give \
+         the workloads an `end` well before it.",
+        percent(share)
+    ))
+}
+
+fn true_lengths(samples: &Samples) -> Option<String> {
+    let told = samples.signs.iter().any(|signs| signs.told_true_lengths);
+    (told && samples.mean("wait_max_s")? > 0.0).then(|| {
+        "The scheduler was told true run times, as some jobs have no `time_limit`. A real one has \
+         only users' estimates, so backfill and `sjf` plan better here than they would there. Give \
+         the workloads a `time_limit`."
+            .to_owned()
+    })
+}
+
+fn unpreempted(samples: &Samples) -> Option<String> {
+    let mut pools = samples.signs.first()?.unpreempted.clone();
+    pools.retain(|pool| {
+        samples
+            .signs
+            .iter()
+            .all(|signs| signs.unpreempted.contains(pool))
+    });
+    (!pools.is_empty()).then(|| {
+        format!(
+            "Spot capacity is never preempted in {}. It then looks as reliable as reserved \
+             capacity, at a lower price. Check that its preemptions' `interval`, `at` or `trace` \
+             falls within the run.",
+            human::list(&pools)
+        )
+    })
+}
+
+fn all_equal(samples: &Samples) -> Option<String> {
+    let constant = |metric| samples.column(metric).is_sorted_by(|a, b| a == b);
+    (samples.count() > 1 && samples.metrics().all(constant)).then(|| {
+        format!(
+            "All {} replications are equal, as nothing random affects them. Their intervals of zero \
+             width do not say how another month would go. Give a trace `resample`, add random \
+             disruptions, or save time with `--replications 1`.",
+            samples.count()
+        )
+    })
+}
+
+fn dominated(samples: &Samples) -> Option<String> {
+    ["wait_mean_s", "jct_mean_s", "makespan_s"].into_iter().find_map(|metric| {
+        let (replication, share) = dominant(&samples.column(metric))?;
+        Some(format!(
+            "One replication dominates the mean: number {replication} alone makes up {} of the {}. \
+             The mean and its interval then rest on one rare event. Run more replications, or read \
+             the median (`p50`).",
+            percent(share),
+            describe(metric).label
+        ))
+    })
+}
+
+/// The place and share of a value that is over half the sum of five or more.
+fn dominant(values: &[Option<f64>]) -> Option<(usize, f64)> {
+    let sum: f64 = values.iter().flatten().sum();
+    let place = values.iter().position(|&value| value > Some(sum / 2.0))?;
+    (values.iter().flatten().count() >= 5).then_some((place, values[place]? / sum))
+}
+
+/// The warnings of many scenarios, each topic once.
+#[derive(Default)]
+pub struct Gathered {
+    scenarios: usize,
+    /// The first scenario that had it, its text there, and how many had it.
+    topics: IndexMap<String, (String, String, usize)>,
+}
+
+impl Gathered {
+    pub fn add(&mut self, scenario: &str, warnings: Warnings) {
+        self.scenarios += 1;
+        for (topic, text) in warnings {
+            let first = || (scenario.to_owned(), text, 0);
+            self.topics.entry(topic).or_insert_with(first).2 += 1;
+        }
+    }
+
+    /// Each says where it holds, unless that is everywhere.
+    pub fn texts(self) -> Vec<String> {
+        let place = |(first, text, count)| match count {
+            _ if count == self.scenarios => text,
+            1 => format!("With {first}: {text}"),
+            _ => format!("With {first} and {} more: {text}", count - 1),
+        };
+        self.topics.into_values().map(place).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_dominates_when_it_outweighs_at_least_four_others() {
+        assert_eq!(
+            dominant(&[1.0, 1.0, 12.0, 1.0, 1.0].map(Some)),
+            Some((2, 0.75))
+        );
+        assert_eq!(dominant(&[1.0, 1.0, 4.0, 1.0, 1.0].map(Some)), None);
+        assert_eq!(dominant(&[1.0, 12.0].map(Some)), None);
+        assert_eq!(dominant(&[Some(0.0); 5]), None);
+    }
+
+    #[test]
+    fn a_warning_is_given_once_with_where_it_holds() {
+        let mut gathered = Gathered::default();
+        let texts = |texts: &[&str]| {
+            of_input(
+                &texts
+                    .iter()
+                    .map(|&text| text.to_owned())
+                    .collect::<Vec<_>>(),
+            )
+        };
+        gathered.add("a", texts(&["pool p1", "pool p2"]));
+        gathered.add("b", texts(&["pool p1", "load 1.2"]));
+        gathered.add("c", texts(&["pool p1", "load 1.5"]));
+        assert_eq!(
+            gathered.texts(),
+            ["pool p1", "With a: pool p2", "With b and 1 more: load 1.2"]
+        );
+    }
+}

@@ -1,0 +1,109 @@
+//! Writes each kind of result's own files, and gives its summary with the answer in a sentence.
+
+mod compare;
+mod plan;
+mod run;
+mod sweep;
+mod totals;
+
+use std::io;
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+pub use compare::comparison;
+pub use plan::plan;
+pub use run::run;
+pub use sweep::{Preview, sweep};
+pub use totals::totals;
+
+use super::rows::Rows;
+use super::stored::{FORMAT, Kind, Summary};
+use crate::experiment::{Results, Samples, VERSION};
+
+const SCENARIO: &str = "scenario.toml";
+
+/// A summary that has yet to say what was found.
+fn blank(kind: Kind, name: &str, seed: u64, replications: u32, command: &str) -> Summary {
+    Summary {
+        format: FORMAT,
+        podsim: VERSION.to_owned(),
+        kind,
+        name: name.to_owned(),
+        seed,
+        replications,
+        command: command.to_owned(),
+        answer: String::new(),
+        warnings: Vec::new(),
+        headline: Vec::new(),
+        results: Results::default(),
+        variants: Vec::new(),
+        sweep: None,
+        met: None,
+        values: None,
+    }
+}
+
+/// A scenario's part of the tables that all scenarios of a result share.
+struct Part<'a> {
+    /// Its cell in a first column, which a lone scenario lacks.
+    variant: Option<&'a str>,
+    samples: &'a Samples,
+    results: &'a Results,
+}
+
+/// Every metric that some part has.
+fn metrics_of<'a>(parts: &[Part<'a>]) -> IndexSet<&'a str> {
+    parts
+        .iter()
+        .flat_map(|part| part.samples.metrics())
+        .collect()
+}
+
+/// Writes `replications.csv` and `ledger.csv`.
+fn write_tables(dir: &Path, parts: &[Part<'_>]) -> io::Result<()> {
+    let first = parts
+        .iter()
+        .find_map(|part| part.variant)
+        .map(|_| "variant");
+    let metrics = metrics_of(parts);
+    let header = first
+        .into_iter()
+        .chain(["replication"])
+        .chain(metrics.iter().copied());
+    let mut replications = Rows::create(&dir.join("replications.csv"), header)?;
+    let header = first
+        .into_iter()
+        .chain(["bucket", "accelerator_seconds", "share"]);
+    let mut ledger = Rows::create(&dir.join("ledger.csv"), header)?;
+    for part in parts {
+        let begin = |rows: &mut Rows| {
+            if let Some(name) = part.variant {
+                rows.text(name);
+            }
+        };
+        let columns: Vec<_> = metrics
+            .iter()
+            .map(|metric| part.samples.column(metric))
+            .collect();
+        for replication in 0..part.samples.count() {
+            begin(&mut replications);
+            replications.value(replication);
+            for column in &columns {
+                replications.optional(column[replication]);
+            }
+            replications.end();
+        }
+        let total: f64 = part.results.ledger.values().sum();
+        for (bucket, seconds) in &part.results.ledger {
+            begin(&mut ledger);
+            ledger
+                .value(bucket)
+                .value(seconds)
+                .optional((total > 0.0).then(|| seconds / total))
+                .end();
+        }
+    }
+    replications.finish()?;
+    ledger.finish()
+}

@@ -1,0 +1,164 @@
+//! The result of a plan.
+
+use std::io;
+use std::path::Path;
+
+use indexmap::IndexSet;
+
+use crate::experiment::grid;
+use crate::experiment::plan::{Candidate, Plan};
+use crate::metrics::human::{self, describe, percent};
+use crate::report::stored::{self, FORMAT, Kind, Summary, Values};
+
+/// Also gives what it wrote as `plan.json`.
+pub fn plan(dir: &Path, plan: &Plan, command: &str) -> io::Result<(Summary, stored::Plan)> {
+    let question = &plan.question;
+    let asked = question
+        .goals
+        .iter()
+        .map(|goal| &goal.metric)
+        .chain(&question.minimize);
+    let asked: IndexSet<&str> = asked.map(String::as_str).collect();
+    let kept: IndexSet<&str> = asked
+        .iter()
+        .copied()
+        .chain(["cost", "accelerators"])
+        .collect();
+    let candidate = |(point, candidate): (&Vec<usize>, &Candidate)| {
+        let (samples, ran) = (&candidate.samples, candidate.samples.count() > 0);
+        let metrics = kept
+            .iter()
+            .filter(|_| ran)
+            .map(|&name| (name.to_owned(), samples.estimate(name)));
+        stored::Candidate {
+            values: values(plan, point),
+            met: candidate.met(),
+            share: candidate.share,
+            reason: candidate.reason.clone(),
+            metrics: metrics.collect(),
+        }
+    };
+    let goals = question
+        .goals
+        .iter()
+        .enumerate()
+        .map(|(place, goal)| stored::Goal {
+            text: goal.text.clone(),
+            metric: goal.metric.clone(),
+            target: goal.target,
+            binds: plan.binding_goal() == Some(place),
+        });
+    let file = stored::Plan {
+        format: FORMAT,
+        met: plan.met,
+        values: if plan.met {
+            values(plan, &plan.shown)
+        } else {
+            Values::new()
+        },
+        goals: goals.collect(),
+        confidence: question.confidence,
+        minimize: question.minimize.clone(),
+        evaluated: plan.evaluated.iter().map(candidate).collect(),
+    };
+    stored::write(&dir.join("plan.json"), &file)?;
+
+    let run = super::run(dir, &plan.resolved, &plan.candidate().samples, &[])?;
+    let headline: IndexSet<&str> = asked
+        .into_iter()
+        .chain(run.headline.iter().map(String::as_str))
+        .collect();
+    let summary = Summary {
+        kind: Kind::Plan,
+        command: command.to_owned(),
+        answer: if plan.met {
+            success(plan)
+        } else {
+            failure(plan)
+        },
+        warnings: plan
+            .not_monotone()
+            .into_iter()
+            .chain(run.warnings)
+            .collect(),
+        headline: headline.into_iter().map(str::to_owned).collect(),
+        met: Some(plan.met),
+        values: Some(file.values.clone()),
+        ..run
+    };
+    Ok((summary, file))
+}
+
+fn values(plan: &Plan, point: &[usize]) -> Values {
+    let typed = |(key, text): (&str, &str)| {
+        let number = text.parse().map(serde_json::Value::Number);
+        (key.to_owned(), number.unwrap_or_else(|_| text.into()))
+    };
+    grid::assignments(&plan.keys, point)
+        .into_iter()
+        .map(typed)
+        .collect()
+}
+
+fn goals(plan: &Plan) -> &'static str {
+    if plan.question.goals.len() == 1 {
+        "the goal"
+    } else {
+        "the goals"
+    }
+}
+
+fn success(plan: &Plan) -> String {
+    let chosen = plan.candidate();
+    let rank = match plan.question.minimize.as_deref() {
+        None => "the smallest value".to_owned(),
+        Some("cost") => "the cheapest choice".to_owned(),
+        Some("accelerators") => "the choice with the fewest accelerators".to_owned(),
+        Some(metric) => format!("the choice with the least {}", describe(metric).label),
+    };
+    let cost = chosen
+        .samples
+        .mean("cost")
+        .map(|cost| format!("at a cost of {}", human::money(cost)));
+    let size = || {
+        Some(format!(
+            "with {}",
+            human::counted(chosen.samples.mean("accelerators")?, "accelerator")
+        ))
+    };
+    let mut clauses = vec![format!(
+        "{} is {rank} that meets {}, in {} of {}, {}",
+        chosen.label,
+        goals(plan),
+        percent(chosen.share),
+        human::counted(chosen.samples.count() as f64, "replication"),
+        cost.or_else(size).unwrap_or_default()
+    )];
+    clauses.extend(
+        plan.binding_goal()
+            .map(|goal| format!("{} binds", plan.question.goals[goal].text)),
+    );
+    let smaller = plan.smaller_neighbours();
+    let fails = |below: &&Candidate| {
+        Some(format!(
+            "the next smaller, {}, fails, as {}",
+            below.label,
+            below.reason.as_ref()?
+        ))
+    };
+    clauses.extend(smaller.iter().filter_map(fails));
+    if smaller.is_empty() && plan.question.minimize.is_none() {
+        clauses.push("it is the bottom of the range, so a smaller one may do too".to_owned());
+    }
+    format!("{}.", clauses.join("; "))
+}
+
+fn failure(plan: &Plan) -> String {
+    let nearest = plan.candidate();
+    format!(
+        "No value that was tried meets {}; the nearest, {}, fails, as {}.",
+        goals(plan),
+        nearest.label,
+        nearest.reason.as_deref().unwrap_or_default()
+    )
+}

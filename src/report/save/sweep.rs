@@ -1,0 +1,231 @@
+//! The result of a sweep, merged from its runs a point at a time.
+
+use std::path::Path;
+use std::{fs, io};
+
+use indexmap::IndexSet;
+
+use super::{SCENARIO, blank};
+use crate::experiment::sweep::{Manifest, Outcome, Store};
+use crate::experiment::warnings::{self, Gathered};
+use crate::experiment::{Headline, Results, Samples, grid};
+use crate::metrics::human::{self, counted, describe};
+use crate::report::rows::Rows;
+use crate::report::stored::{Kind, Summary, Sweep};
+
+/// The results of a sweep's first points; `None` for one with a failed run.
+pub type Preview = Vec<Option<Results>>;
+
+const PREVIEWED: usize = 24;
+
+/// `store` has every run.
+pub fn sweep(dir: &Path, manifest: &Manifest, store: &Store) -> io::Result<(Summary, Preview)> {
+    fs::write(dir.join(SCENARIO), &manifest.scenario)?;
+    let mut metrics = IndexSet::new();
+    store.write_merged(dir, manifest, |record| {
+        if let Outcome::Sample(sample) = &record.outcome {
+            for name in sample.metrics.keys() {
+                if !metrics.contains(name) {
+                    metrics.insert(name.clone());
+                }
+            }
+        }
+    })?;
+    let metrics: Vec<&str> = metrics.iter().map(String::as_str).collect();
+
+    let mut tables = Tables::create(dir, manifest, store, &metrics)?;
+    let mut findings = Findings::new(manifest.headline.clone());
+    for point in 0..manifest.points() {
+        findings.add(manifest.label(point), tables.point(point)?);
+    }
+    tables.runs.finish()?;
+    tables.points.finish()?;
+
+    let failure = findings.first_error.as_ref().map(|error| {
+        format!(
+            "{} of the {} runs failed, and their points are left out of the means and charts. The \
+             `error` column of sweep.csv says why for each; the first: {error}",
+            store.failed,
+            manifest.runs()
+        )
+    });
+    let window = findings
+        .preview
+        .iter()
+        .flatten()
+        .next()
+        .map(|results| results.window);
+    let summary = Summary {
+        podsim: manifest.podsim.clone(),
+        answer: findings.answer(manifest.points()),
+        warnings: (failure.into_iter().chain(findings.warnings.texts()))
+            .chain(manifest.warnings.iter().cloned())
+            .chain(findings.headline.unknown(&metrics))
+            .collect(),
+        headline: findings.headline.names(),
+        results: Results {
+            window: window.unwrap_or_default(),
+            ..Results::default()
+        },
+        sweep: Some(Sweep {
+            keys: manifest.keys.clone(),
+            runs: manifest.runs(),
+            failed: store.failed,
+        }),
+        ..blank(
+            Kind::Sweep,
+            &manifest.name,
+            manifest.seed,
+            manifest.replications,
+            &manifest.command,
+        )
+    };
+    Ok((summary, findings.preview))
+}
+
+/// A point's replications and their summary, or the first of their errors.
+type Point = Result<(Samples, Results), String>;
+
+struct Tables<'a> {
+    manifest: &'a Manifest,
+    store: &'a Store,
+    metrics: &'a [&'a str],
+    runs: Rows,
+    points: Rows,
+}
+
+impl<'a> Tables<'a> {
+    fn create(
+        dir: &Path,
+        manifest: &'a Manifest,
+        store: &'a Store,
+        metrics: &'a [&'a str],
+    ) -> io::Result<Self> {
+        let keys = || manifest.keys.keys().map(String::as_str);
+        let error = (store.failed > 0).then_some("error");
+        let of_runs = keys()
+            .chain(["replication"])
+            .chain(metrics.iter().copied())
+            .chain(error);
+        let of_points = keys().chain(["metric", "mean", "ci_low", "ci_high", "p5", "p50", "p95"]);
+        Ok(Self {
+            manifest,
+            store,
+            metrics,
+            runs: Rows::create(&dir.join("sweep.csv"), of_runs)?,
+            points: Rows::create(&dir.join("points.csv"), of_points)?,
+        })
+    }
+
+    /// Writes a point's rows.
+    fn point(&mut self, point: usize) -> io::Result<Point> {
+        let keys = &self.manifest.keys;
+        let values = grid::assignments(keys, &grid::places(keys, point));
+        let begin = |rows: &mut Rows| {
+            for (_, value) in &values {
+                rows.text(value);
+            }
+        };
+        let (mut samples, mut first_error) = (Samples::default(), None);
+        for (replication, run) in self.manifest.runs_of(point).enumerate() {
+            let (sample, error) = match self.store.read(run)?.outcome {
+                Outcome::Sample(sample) => (Some(*sample), None),
+                Outcome::Error(error) => (None, Some(error)),
+            };
+            begin(&mut self.runs);
+            self.runs.value(replication);
+            for metric in self.metrics {
+                self.runs
+                    .optional(sample.as_ref().and_then(|sample| sample.value(metric)));
+            }
+            if self.store.failed > 0 {
+                self.runs.text(error.as_deref().unwrap_or_default());
+            }
+            self.runs.end();
+            sample.into_iter().for_each(|sample| samples.push(sample));
+            first_error = first_error.or(error);
+        }
+        // The replications that survive are the lucky ones, so their mean would mislead.
+        if let Some(error) = first_error {
+            return Ok(Err(error));
+        }
+        let results = samples.results();
+        for (metric, of) in &results.metrics {
+            begin(&mut self.points);
+            self.points.text(metric);
+            for value in [of.mean, of.ci_low, of.ci_high, of.p5, of.p50, of.p95] {
+                self.points.optional(value);
+            }
+            self.points.end();
+        }
+        Ok(Ok((samples, results)))
+    }
+}
+
+/// What is remembered of the points, in a size that does not depend on their number.
+struct Findings {
+    headline: Headline,
+    /// The first headline metric, with its least and greatest mean and their points.
+    metric: String,
+    extremes: Option<[(f64, String); 2]>,
+    warnings: Gathered,
+    first_error: Option<String>,
+    preview: Preview,
+}
+
+impl Findings {
+    fn new(headline: Headline) -> Self {
+        Self {
+            metric: headline.names().into_iter().next().unwrap_or_default(),
+            headline,
+            extremes: None,
+            warnings: Gathered::default(),
+            first_error: None,
+            preview: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, label: String, point: Point) {
+        match &point {
+            Ok((samples, results)) => {
+                self.headline.consider(results);
+                self.warnings.add(&label, warnings::of_results(samples));
+                if let Some(mean) = results.mean(&self.metric) {
+                    let own = (mean, label);
+                    let [least, most] = self
+                        .extremes
+                        .get_or_insert_with(|| [own.clone(), own.clone()]);
+                    if mean < least.0 {
+                        *least = own;
+                    } else if mean > most.0 {
+                        *most = own;
+                    }
+                }
+            }
+            Err(error) => {
+                self.first_error
+                    .get_or_insert_with(|| format!("with {label}, {error}"));
+            }
+        }
+        if self.preview.len() < PREVIEWED {
+            self.preview.push(point.ok().map(|(_, results)| results));
+        }
+    }
+
+    fn answer(&self, points: usize) -> String {
+        let (points, metric) = (counted(points as f64, "point"), describe(&self.metric));
+        let value = |value: &f64| human::value(metric.unit, *value);
+        let finding = match &self.extremes {
+            None => "has no value".to_owned(),
+            Some([(least, _), (most, _)]) if least == most => format!("is always {}", value(least)),
+            Some([(least, at_least), (most, at_most)]) => {
+                format!(
+                    "runs from {} (with {at_least}) to {} (with {at_most})",
+                    value(least),
+                    value(most)
+                )
+            }
+        };
+        format!("Over {points}, the {} {finding}.", metric.label)
+    }
+}

@@ -1,0 +1,55 @@
+//! The files that are made from one replication's totals.
+
+use std::io;
+use std::path::Path;
+
+use crate::model::{Bucket, Scenario};
+use crate::report::rows::Rows;
+use crate::sim::{Totals, accelerator_seconds};
+
+const DISRUPTIONS: &str = "disruption,cause,strikes,dropped,first_start_s,last_end_s,\
+                           interruptions,out_accelerator_hours,lost_work_accelerator_hours";
+
+/// Writes `timeline.csv` and `disruptions.csv`.
+pub fn totals(dir: &Path, scenario: &Scenario, totals: &Totals) -> io::Result<()> {
+    write_timeline(dir, totals)?;
+    write_disruptions(dir, scenario, totals)
+}
+
+fn write_timeline(dir: &Path, totals: &Totals) -> io::Result<()> {
+    let unheld = || Bucket::ALL.into_iter().filter(|bucket| !bucket.is_held());
+    let header = ["start_s", "end_s", "held"]
+        .into_iter()
+        .chain(unheld().map(Bucket::name))
+        .chain(["queued_jobs", "queued_accelerators"]);
+    let mut rows = Rows::create(&dir.join("timeline.csv"), header)?;
+    for row in &totals.timeline {
+        rows.value(row.start).value(row.end);
+        let levels = [row.held]
+            .into_iter()
+            .chain(unheld().map(|bucket| row.unheld[bucket as usize]))
+            .chain([row.queued_jobs, row.queued_accelerators]);
+        for level in levels {
+            rows.value((level * 1e6).round() / 1e6);
+        }
+        rows.end();
+    }
+    rows.finish()
+}
+
+fn write_disruptions(dir: &Path, scenario: &Scenario, totals: &Totals) -> io::Result<()> {
+    let mut rows = Rows::create(&dir.join("disruptions.csv"), DISRUPTIONS.split(','))?;
+    for (disruption, total) in scenario.disruptions.iter().zip(&totals.disruptions) {
+        rows.text(&disruption.name)
+            .value(disruption.cause.name())
+            .value(total.strikes)
+            .value(total.dropped)
+            .optional(total.first_start)
+            .optional(total.last_end)
+            .value(total.interruptions)
+            .value(accelerator_seconds(total.out) / 3_600.0)
+            .value(accelerator_seconds(total.lost_work) / 3_600.0)
+            .end();
+    }
+    rows.finish()
+}

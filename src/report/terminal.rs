@@ -1,0 +1,284 @@
+//! Results as a screenful of text.
+
+use std::io::Write;
+
+use tabwriter::TabWriter;
+
+use super::save::Preview;
+use super::stored::{Plan, Results, Summary, Variant};
+use crate::experiment::grid;
+use crate::metrics::human::{self, counted, describe, duration, percent};
+use crate::model::Bucket;
+
+/// The length of the bar for a share of 1.
+const BAR: f64 = 40.0;
+/// The most metrics beside each other.
+const COLUMNS: usize = 6;
+/// The most candidates of a plan that are listed.
+const CANDIDATES: usize = 24;
+
+type Row = Vec<String>;
+
+pub fn run(summary: &Summary) -> String {
+    page(summary, [metrics(summary), ledger(&summary.results)])
+}
+
+pub fn comparison(summary: &Summary) -> String {
+    let others = summary.variants.iter().skip(1);
+    page(summary, others.map(|variant| differences(summary, variant)))
+}
+
+pub fn sweep(summary: &Summary, preview: &Preview) -> String {
+    let keys = summary
+        .sweep
+        .as_ref()
+        .map(|sweep| sweep.keys.clone())
+        .unwrap_or_default();
+    let shown = || summary.headline.iter().take(COLUMNS);
+    let header = keys
+        .keys()
+        .cloned()
+        .chain(shown().map(|metric| describe(metric).label));
+    let row = |(point, results): (usize, &Option<Results>)| {
+        let values = grid::assignments(&keys, &grid::places(&keys, point));
+        let mean = |metric: &String| match results {
+            Some(results) => human::metric(metric, results.mean(metric)),
+            None => "failed".to_owned(),
+        };
+        values
+            .into_iter()
+            .map(|(_, value)| value.to_owned())
+            .chain(shown().map(mean))
+            .collect()
+    };
+    let rows = [header.collect()]
+        .into_iter()
+        .chain(preview.iter().enumerate().map(row));
+    page(
+        summary,
+        [table(rows) + &more(grid::count_points(&keys) - preview.len(), "points.csv")],
+    )
+}
+
+pub fn plan(summary: &Summary, plan: &Plan) -> String {
+    let Some(first) = plan.evaluated.first() else {
+        return page(summary, []);
+    };
+    let measured = plan
+        .evaluated
+        .iter()
+        .flat_map(|candidate| &candidate.metrics);
+    let shown: indexmap::IndexSet<_> = measured
+        .filter(|(_, of)| of.mean.is_some())
+        .map(|(name, _)| name)
+        .collect();
+    let header = (first.values.keys().cloned())
+        .chain(shown.iter().map(|metric| describe(metric).label))
+        .chain(["goals met in".to_owned()]);
+    let chosen = plan
+        .evaluated
+        .iter()
+        .position(|candidate| candidate.values == plan.values);
+    let skipped = chosen
+        .unwrap_or(plan.evaluated.len())
+        .saturating_sub(CANDIDATES / 2);
+    let skipped = skipped.min(plan.evaluated.len().saturating_sub(CANDIDATES));
+    let rows = plan
+        .evaluated
+        .iter()
+        .skip(skipped)
+        .take(CANDIDATES)
+        .map(|candidate| {
+            let values = candidate.values.values().map(|value| {
+                value
+                    .as_str()
+                    .map_or_else(|| value.to_string(), str::to_owned)
+            });
+            let mean = |metric: &&String| {
+                human::metric(
+                    metric,
+                    candidate.metrics.get(*metric).and_then(|of| of.mean),
+                )
+            };
+            let verdict = match &candidate.reason {
+                None if candidate.values == plan.values => "the answer".to_owned(),
+                None => "meets".to_owned(),
+                Some(reason)
+                    if candidate.share >= plan.confidence || candidate.metrics.is_empty() =>
+                {
+                    format!("fails: {reason}")
+                }
+                Some(_) => "fails".to_owned(),
+            };
+            values
+                .chain(shown.iter().map(mean))
+                .chain([percent(candidate.share), verdict])
+                .collect()
+        });
+    let rest = more(plan.evaluated.len().saturating_sub(CANDIDATES), "plan.json");
+    page(
+        summary,
+        [table([header.collect()].into_iter().chain(rows)) + &rest],
+    )
+}
+
+/// What was run, the tables, and last the answer, which so stays in view.
+fn page(summary: &Summary, tables: impl IntoIterator<Item = String>) -> String {
+    let (results, window) = (&summary.results, summary.results.window);
+    let size = results
+        .mean("accelerators")
+        .zip(results.mean("nodes"))
+        .filter(|_| summary.variants.is_empty() && summary.met.is_none());
+    let size = size.map(|(accelerators, nodes)| {
+        format!(
+            "{} on {}",
+            counted(accelerators, "accelerator"),
+            counted(nodes, "node")
+        )
+    });
+    let mut time = duration(window.end_s - window.start_s);
+    if window.start_s > 0.0 {
+        time += &format!(" after a warmup of {}", duration(window.start_s));
+    }
+    let replications = counted(summary.replications.into(), "replication");
+    let facts: Vec<_> = size
+        .into_iter()
+        .chain([time, replications, format!("seed {}", summary.seed)])
+        .collect();
+    let title = printable(&format!("{}: {}", summary.name, facts.join(", "))) + "\n";
+    let tables = tables.into_iter().filter(|table| !table.is_empty());
+    let parts: Vec<_> = [title]
+        .into_iter()
+        .chain(tables)
+        .chain([printable(&summary.answer) + "\n"])
+        .collect();
+    parts.join("\n")
+}
+
+fn metrics(summary: &Summary) -> String {
+    let results = &summary.results;
+    let recorded = |metric: &str| results.mean(&format!("recorded_{metric}"));
+    let has_intervals = summary.replications > 1;
+    let has_recording = summary
+        .headline
+        .iter()
+        .any(|metric| recorded(metric).is_some());
+    let row = |[label, mean, interval, recorded]: [String; 4]| {
+        let optional = [(interval, has_intervals), (recorded, has_recording)]
+            .into_iter()
+            .filter(|cell| cell.1);
+        [label, mean]
+            .into_iter()
+            .chain(optional.map(|cell| cell.0))
+            .collect()
+    };
+    let mean = if has_intervals { "mean" } else { "simulated" };
+    let header = (has_intervals || has_recording)
+        .then(|| ["", mean, "95% interval", "recorded"].map(str::to_owned));
+    let cells = |metric: &String| {
+        let (about, of) = (
+            describe(metric),
+            results.metrics.get(metric).copied().unwrap_or_default(),
+        );
+        let spell = |value| human::value(about.unit, value);
+        let recorded = recorded(metric).map(spell).unwrap_or_default();
+        let interval = interval(of.ci_low, of.ci_high, spell);
+        [
+            about.label,
+            human::metric(metric, of.mean),
+            interval,
+            recorded,
+        ]
+    };
+    table(
+        header
+            .into_iter()
+            .chain(summary.headline.iter().map(cells))
+            .map(row),
+    )
+}
+
+fn ledger(results: &Results) -> String {
+    let is_capacity = |(bucket, seconds): &(&String, &f64)| {
+        **seconds > 0.0 && *bucket != Bucket::ScaledDown.name()
+    };
+    let buckets = || results.ledger.iter().filter(is_capacity);
+    let capacity: f64 = buckets().map(|(_, seconds)| seconds).sum();
+    let rows = table(buckets().map(|(bucket, seconds)| {
+        let share = seconds / capacity;
+        vec![
+            bucket.replace('_', " "),
+            percent(share),
+            "█".repeat((share * BAR).round() as usize),
+        ]
+    }));
+    if rows.is_empty() {
+        return rows;
+    }
+    format!(
+        "Where the {} went\n{rows}",
+        counted(capacity / 3_600.0, "accelerator-hour")
+    )
+}
+
+fn differences(summary: &Summary, variant: &Variant) -> String {
+    let baseline = &summary.variants[0];
+    let header = [
+        "",
+        &baseline.name,
+        &variant.name,
+        "difference",
+        "95% interval",
+    ]
+    .map(str::to_owned);
+    let row = |metric: &String| {
+        let (about, change) = (describe(metric), variant.differences.get(metric)?);
+        let spell = |value| human::difference(about.unit, value);
+        Some(vec![
+            about.label.clone(),
+            human::metric(metric, baseline.results.mean(metric)),
+            human::metric(metric, variant.results.mean(metric)),
+            change.mean.map_or("-".to_owned(), spell),
+            interval(change.ci_low, change.ci_high, spell),
+            change.verdict.name().to_owned(),
+        ])
+    };
+    table(
+        [header.to_vec()]
+            .into_iter()
+            .chain(summary.headline.iter().filter_map(row)),
+    )
+}
+
+fn interval(low: Option<f64>, high: Option<f64>, spell: impl Fn(f64) -> String) -> String {
+    let ends = low.zip(high).filter(|(low, high)| low < high);
+    ends.map_or("-".to_owned(), |(low, high)| {
+        format!("{} to {}", spell(low), spell(high))
+    })
+}
+
+fn more(count: usize, file: &str) -> String {
+    match count {
+        0 => String::new(),
+        _ => format!("  and {} more, in {file}\n", human::number(count as f64)),
+    }
+}
+
+fn table(rows: impl IntoIterator<Item = Row>) -> String {
+    let mut table = TabWriter::new(Vec::new()).padding(3);
+    for row in rows {
+        let cells: Vec<_> = row.iter().map(|cell| printable(cell)).collect();
+        // Writing to memory cannot fail.
+        let _ = writeln!(table, "  {}\t", cells.join("\t"));
+    }
+    let text = table.into_inner().unwrap_or_default();
+    String::from_utf8_lossy(&text)
+        .lines()
+        .flat_map(|line| [line.trim_end(), "\n"])
+        .collect()
+}
+
+/// Users' names cannot move the cursor or break a table.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
