@@ -24,9 +24,17 @@ pub struct Axis {
 
 #[derive(Clone, Debug)]
 enum Kind {
-    Linear { scale: Scale, from_zero: bool },
+    Linear(Scale, Reach),
     Log(Scale),
     Named { end: f64, names: Vec<(f64, String)> },
+}
+
+/// What a linear axis covers beside its data.
+#[derive(Clone, Copy, Debug)]
+enum Reach {
+    Nothing,
+    Zero,
+    ZeroIfNear,
 }
 
 /// An axis fitted to its data and its length. Positions on a log axis are logarithms.
@@ -61,14 +69,17 @@ impl Axis {
 
     /// It reaches from 0 to the data.
     pub fn from_zero(title: &str, scale: Scale) -> Self {
-        let from_zero = true;
-        Self::new(title, Kind::Linear { scale, from_zero })
+        Self::new(title, Kind::Linear(scale, Reach::Zero))
+    }
+
+    /// It reaches from 0, unless that would leave the data under half of it.
+    pub fn fitted(title: &str, scale: Scale) -> Self {
+        Self::new(title, Kind::Linear(scale, Reach::ZeroIfNear))
     }
 
     /// It covers the data and no more.
     pub fn tight(title: &str, scale: Scale) -> Self {
-        let from_zero = false;
-        Self::new(title, Kind::Linear { scale, from_zero })
+        Self::new(title, Kind::Linear(scale, Reach::Nothing))
     }
 
     /// Values too small for it, 0 among them, sit at its low end, whose label then says so.
@@ -121,7 +132,13 @@ impl Axis {
         let (low, high, ticks) = match &self.kind {
             Kind::Named { end, names } => (-0.5, *end, names.clone()),
             Kind::Log(scale) => log_ticks(*scale, values.collect()),
-            Kind::Linear { scale, from_zero } => {
+            Kind::Linear(scale, reach) => {
+                let (least, most) = spread(values.clone());
+                let from_zero = match reach {
+                    Reach::Nothing => false,
+                    Reach::Zero => true,
+                    Reach::ZeroIfNear => least < most / 2.0,
+                };
                 let values = values.chain(from_zero.then_some(0.0));
                 linear_ticks(*scale, spread(values), steps, round_out)
             }

@@ -203,11 +203,14 @@ impl<'a> Layout<'a> {
                 Mark::Block(a, b, label) if is_finite(*a) && is_finite(*b) => {
                     let (a, b) = (frame.pixel(*a), frame.pixel(*b));
                     let room = (b.0 - a.0).abs() - 4.0;
-                    let tall = (b.1 - a.1).abs() >= LABEL;
-                    if tall && !label.is_empty() && text::width(label, LABEL) <= room {
-                        let at = ((a.0 + b.0) / 2.0, (a.1 + b.1) / 2.0);
-                        let label = text::shorten(label, LABEL, room);
-                        self.add_label(label, at, Align::Center, palette::text_on(*color));
+                    let fitting = ((b.1 - a.1).abs() / LABEL) as usize;
+                    let lines = label.lines().take(fitting);
+                    let lines: Vec<_> = lines.take_while(|line| text::width(line, LABEL) <= room).collect();
+                    let first = (a.1 + b.1 - LABEL * (lines.len() as f64 - 1.0)) / 2.0;
+                    for (place, line) in (0..).map(f64::from).zip(lines) {
+                        let at = ((a.0 + b.0) / 2.0, first + place * LABEL);
+                        let line = text::shorten(line, LABEL, room);
+                        self.add_label(line, at, Align::Center, palette::text_on(*color));
                     }
                 }
                 _ => {}

@@ -10,6 +10,7 @@ mod render;
 mod text;
 
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 pub use axis::{Axis, Scale};
@@ -42,7 +43,9 @@ pub enum Mark {
     Dots(Vec<Point>),
     /// Hollow dots.
     Rings(Vec<Point>),
-    /// A rectangle between two corners, with a label inside if there is room.
+    /// A thick line between two points, for an interval.
+    Whisker(Point, Point),
+    /// A rectangle between two corners, with the lines of a label inside if there is room.
     Block(Point, Point, String),
     /// Text to the right of a point.
     Note(Point, String),
@@ -53,6 +56,11 @@ pub enum Mark {
 }
 
 impl Mark {
+    /// A bar along x, reaching `half` above and below the middle of `row`.
+    pub fn bar(row: f64, half: f64, x: Range<f64>) -> Self {
+        Self::Block((x.start, row - half), (x.end, row + half), String::new())
+    }
+
     /// The points that the axes must reach; a coordinate that does not matter is NaN.
     fn points(&self) -> Vec<Point> {
         match self {
@@ -61,7 +69,7 @@ impl Mark {
                 .flat_map(|&(x, low, high)| [(x, low), (x, high)])
                 .collect(),
             Self::Line(points) | Self::Dots(points) | Self::Rings(points) => points.clone(),
-            Self::Block(a, b, _) => vec![*a, *b],
+            Self::Whisker(a, b) | Self::Block(a, b, _) => vec![*a, *b],
             Self::Note(point, _) => vec![*point],
             Self::AtX(x) => vec![(*x, f64::NAN)],
             Self::AtY(y) => vec![(f64::NAN, *y)],
@@ -89,6 +97,11 @@ impl Plot {
     pub fn add(&mut self, mark: Mark, color: Color) -> &mut Self {
         self.marks.push((mark, color));
         self
+    }
+
+    pub fn without_legend(self) -> Self {
+        let legend = Vec::new();
+        Self { legend, ..self }
     }
 
     /// Puts the last mark in the legend, unless that already has this label.

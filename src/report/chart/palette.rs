@@ -12,6 +12,7 @@ const fn hex(value: u32) -> Color {
 pub const PAPER: Color = hex(0xffffff);
 pub const INK: Color = hex(0x1c2430);
 pub const MUTED: Color = hex(0x5b6675);
+pub const MUTED_LIGHT: Color = hex(0xd0d5dc);
 pub const GRID: Color = hex(0xe6e9ee);
 
 /// What was simulated or fitted, and its spread.
@@ -21,6 +22,8 @@ pub const MAIN_LIGHT: Color = hex(0xc3def0);
 pub const CONTRAST: Color = hex(0xd55e00);
 pub const CONTRAST_LIGHT: Color = hex(0xf5d2b8);
 
+/// A node's time that no job held, whether or not one waited.
+pub const FREE: Color = hex(0xeceff3);
 /// Time held by jobs, before its fate is known; and shades of it that tell jobs apart.
 pub const HELD: Color = hex(0x5b9fd0);
 pub const JOBS: [Color; 5] = [

@@ -126,6 +126,10 @@ fn draw_mark<B: DrawingBackend>(
             let style = color.stroke_width(2 * UNITS);
             area.draw(&PathElement::new(corners(area, placed(points)), style))
         }
+        Mark::Whisker(a, b) => {
+            let style = color.stroke_width(7 * UNITS);
+            area.draw(&PathElement::new(corners(area, placed(&[*a, *b])), style))
+        }
         Mark::Dots(points) | Mark::Rings(points) => {
             for point in placed(points) {
                 for (radius, fill) in dot(mark, color) {
@@ -181,6 +185,7 @@ fn draw_swatch<B: DrawingBackend>(
     };
     match mark {
         Mark::Band(_) | Mark::Block(..) | Mark::Note(..) => block(0.0, SWATCH, 5.0),
+        Mark::Whisker(..) => block(0.0, SWATCH, 3.5),
         Mark::Line(_) => block(0.0, SWATCH, 1.0),
         Mark::AtX(_) | Mark::AtY(_) => block(0.0, 5.0, 0.7).and(block(9.0, SWATCH, 0.7)),
         Mark::Dots(_) | Mark::Rings(_) => dot(mark, color).try_for_each(|(radius, fill)| {

@@ -1,16 +1,86 @@
 //! `report.html` and `charts/`, drawn from a result folder's files alone.
+//!
+//! A file for each kind of result chooses its [`Section`](content::Section)s, which are plain
+//! data, and [`html`] sets them.
+
+mod compare;
+mod content;
+mod files;
+mod finish;
+mod html;
+mod ledger;
+mod nodes;
+mod plan;
+mod run;
+mod sweep;
+mod tables;
+mod timeline;
+mod trend;
+mod waits;
 
 use std::path::Path;
 use std::{fs, io};
 
-use maud::{DOCTYPE, html};
+use super::file_names::FileNames;
+use super::stored::Kind;
+use content::{Block, Page, Section, Span};
+use files::Files;
 
-use super::stored::{self, Summary};
+pub const PAGE: &str = "report.html";
 
-/// Draws the page of the result in `dir`, whose `summary.json` must be written.
-pub fn draw(dir: &Path, _png: bool) -> io::Result<()> {
-    let summary: Summary = stored::read(&dir.join("summary.json"))?;
-    let page =
-        html! { (DOCTYPE) meta charset="utf-8"; title { (summary.name) } p { (summary.answer) } };
-    fs::write(dir.join("report.html"), page.into_string())
+/// Draws the page and the charts of the result in `dir`, whose other files must all be written.
+pub fn draw(dir: &Path, png: bool) -> io::Result<()> {
+    let files = Files::open(dir)?;
+    let mut page = match files.summary.kind {
+        Kind::Run => run::page(&files)?,
+        Kind::Compare => compare::page(&files.summary),
+        Kind::Sweep => sweep::page(&files)?,
+        Kind::Plan => plan::page(&files)?,
+    };
+    page.sections.push(reproduction(&files));
+    save_charts(&page, &dir.join("charts"), png)?;
+    fs::write(dir.join(PAGE), html::page(&files.summary, &page)?)
+}
+
+fn save_charts(page: &Page, dir: &Path, png: bool) -> io::Result<()> {
+    let mut names = FileNames::default();
+    for section in &page.sections {
+        let width = if section.span == Span::Full { 960 } else { 680 };
+        for block in &section.blocks {
+            if let Block::Chart(name, chart) = block {
+                fs::create_dir_all(dir)?;
+                let path = dir.join(names.next(name));
+                chart.save(&path.with_extension("svg"), width)?;
+                if png {
+                    chart.save(&path.with_extension("png"), width)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn reproduction(files: &Files) -> Section {
+    const LONGEST_SCENARIO: usize = 100_000;
+    let summary = &files.summary;
+    let lead = format!(
+        "With podsim {} and the same input files, this command gives the same result.",
+        summary.podsim
+    );
+    let title = match summary.kind {
+        Kind::Run => "The scenario, as it was run",
+        Kind::Compare => "The scenario of the baseline",
+        Kind::Sweep => "The scenario of the first point",
+        Kind::Plan => "The scenario of the candidate shown above",
+    };
+    let scenario = files.scenario.as_ref().map(|text| {
+        let mut shown: String = text.chars().take(LONGEST_SCENARIO).collect();
+        if shown.len() < text.len() {
+            shown += "\n# The rest is in scenario.toml.";
+        }
+        Block::Folded(title.to_owned(), Box::new(Block::Code(shown)))
+    });
+    Section::new(Span::Full, "Reproduce it", lead)
+        .with([Block::Code(summary.command.clone())])
+        .with(scenario)
 }

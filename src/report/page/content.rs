@@ -1,0 +1,197 @@
+//! What a page says, as plain data.
+
+use crate::metrics::Estimate;
+use crate::report::chart::{Chart, Color, Scale};
+use crate::report::human::{self, Unit, describe};
+
+#[derive(Default)]
+pub struct Page {
+    pub tiles: Vec<Tile>,
+    pub sections: Vec<Section>,
+}
+
+/// A figure at the top of the page.
+pub struct Tile {
+    pub label: String,
+    pub value: String,
+    pub detail: String,
+    pub meaning: String,
+}
+
+pub struct Section {
+    pub span: Span,
+    pub heading: String,
+    /// What to take from it.
+    pub lead: String,
+    pub blocks: Vec<Block>,
+    /// The words that it uses, and what they mean.
+    pub terms: Vec<(String, String)>,
+}
+
+/// How a section lies on a wide screen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Span {
+    Full,
+    /// Beside another.
+    Half,
+    /// Across the page, with its blocks side by side.
+    Split,
+}
+
+pub enum Block {
+    /// With the name of its file.
+    Chart(String, Chart),
+    Table(Table),
+    Code(String),
+    /// Shown once its title is clicked.
+    Folded(String, Box<Block>),
+}
+
+pub struct Table {
+    pub columns: Vec<String>,
+    /// So many columns hold words, and the rest hold figures.
+    pub word_columns: usize,
+    pub rows: Vec<Vec<Cell>>,
+    /// How many more rows there were.
+    pub left_out: usize,
+}
+
+#[derive(Default)]
+pub struct Cell {
+    pub text: String,
+    /// In small print below.
+    pub note: String,
+    pub swatch: Option<Color>,
+    pub badge: Option<(Tone, &'static str)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Good,
+    Bad,
+    Neutral,
+}
+
+impl Tile {
+    /// Of a metric that has a value.
+    pub fn of(metric: &str, estimate: &Estimate) -> Option<Self> {
+        let about = describe(metric);
+        let interval = range(about.unit, estimate.ci_low, estimate.ci_high);
+        Some(Self {
+            label: capital(&about.label),
+            value: human::value(about.unit, estimate.mean?),
+            detail: interval.map_or(String::new(), |range| format!("95% interval: {range}")),
+            meaning: about.meaning.to_owned(),
+        })
+    }
+}
+
+impl Section {
+    pub fn new(span: Span, heading: impl Into<String>, lead: impl Into<String>) -> Self {
+        Self {
+            span,
+            heading: heading.into(),
+            lead: lead.into(),
+            blocks: Vec::new(),
+            terms: Vec::new(),
+        }
+    }
+
+    pub fn with(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        self.blocks.extend(blocks);
+        self
+    }
+
+    pub fn with_chart(self, name: &str, chart: Chart) -> Self {
+        self.with([Block::Chart(name.to_owned(), chart)])
+    }
+
+    pub fn with_table(self, table: Table) -> Self {
+        self.with([Block::Table(table)])
+    }
+
+    pub fn term(mut self, word: &str, meaning: &str) -> Self {
+        let term = (capital(word), meaning.to_owned());
+        if !meaning.is_empty() && !self.terms.contains(&term) {
+            self.terms.push(term);
+        }
+        self
+    }
+
+    pub fn explaining<'a>(self, metrics: impl IntoIterator<Item = &'a str>) -> Self {
+        let described = metrics.into_iter().map(describe);
+        described.fold(self, |section, about| section.term(&about.label, about.meaning))
+    }
+}
+
+impl Table {
+    pub const MOST_ROWS: usize = 100;
+
+    pub fn new(
+        columns: impl IntoIterator<Item = impl Into<String>>,
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Self {
+        let mut rows = rows.into_iter();
+        Self {
+            columns: columns.into_iter().map(Into::into).collect(),
+            word_columns: 1,
+            rows: rows.by_ref().take(Self::MOST_ROWS).collect(),
+            left_out: rows.count(),
+        }
+    }
+
+    pub fn with_word_columns(self, word_columns: usize) -> Self {
+        Self { word_columns, ..self }
+    }
+}
+
+impl Cell {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// A metric's value, or a dash if it has none.
+    pub fn of(metric: &str, value: Option<f64>) -> Self {
+        Self::new(value.map_or("–".to_owned(), |value| figure(describe(metric).unit, value)))
+    }
+
+    pub fn note(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
+    }
+
+    pub fn badge(self, tone: Tone, word: &'static str) -> Self {
+        Self { badge: Some((tone, word)), ..self }
+    }
+}
+
+/// A value with a true minus sign, which no line breaks after.
+pub fn figure(unit: Unit, value: f64) -> String {
+    human::value(unit, value).replace('-', "−")
+}
+
+/// `3 h to 4 h`, unless an end is missing or they are equal.
+pub fn range(unit: Unit, low: Option<f64>, high: Option<f64>) -> Option<String> {
+    let (low, high) = low.zip(high).filter(|(low, high)| low < high)?;
+    // An interval can reach past what the metric can be.
+    let most = if unit == Unit::Share { 1.0 } else { f64::INFINITY };
+    Some(format!("{} to {}", figure(unit, low.max(0.0)), figure(unit, high.min(most))))
+}
+
+/// With a capital letter, unless it begins like `p95`.
+pub fn capital(text: &str) -> String {
+    let mut letters = text.chars();
+    match (letters.next(), letters.clone().next()) {
+        (Some(first), second) if !second.is_some_and(|second| second.is_ascii_digit()) => {
+            first.to_uppercase().chain(letters).collect()
+        }
+        _ => text.to_owned(),
+    }
+}
+
+pub fn scale(unit: Unit) -> Scale {
+    match unit {
+        Unit::Seconds => Scale::Seconds,
+        Unit::Share => Scale::Share,
+        _ => Scale::Number,
+    }
+}
