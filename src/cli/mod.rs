@@ -2,11 +2,13 @@
 
 mod compare;
 mod completions;
+mod explain;
 mod failure;
 mod merge;
 mod output;
 mod plan;
 mod progress;
+mod report;
 mod run;
 mod slurm;
 mod source;
@@ -42,6 +44,8 @@ enum Command {
     Sweep(sweep::Args),
     Merge(merge::Args),
     Plan(plan::Args),
+    Explain(explain::Args),
+    Report(report::Args),
     Completions(completions::Args),
 }
 
@@ -59,6 +63,8 @@ pub fn main(policies: Policies) -> ExitCode {
         Command::Sweep(args) => sweep::run(&args, &policies),
         Command::Merge(args) => merge::run(&args),
         Command::Plan(args) => plan::run(&args, &policies),
+        Command::Explain(args) => explain::run(&args, &policies),
+        Command::Report(args) => report::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -1,5 +1,6 @@
 //! `podsim run`.
 
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::Failure;
@@ -99,7 +100,11 @@ pub fn record(
             let mut recorder =
                 Recorder::create(dir, &resolved.scenario, options).map_err(unwritten(out))?;
             let replication = runner.observed(resolved, 0, &mut recorder)?;
-            recorder.finish(&replication).map_err(unwritten(out))?;
+            let failure = |error: io::Error| match error.kind() {
+                ErrorKind::InvalidInput => Failure::Input(format!("--export-job: {error}")),
+                _ => unwritten(out)(error),
+            };
+            recorder.finish(&replication).map_err(failure)?;
             replication
         }
         None => runner.observed(resolved, 0, &mut ())?,

@@ -51,6 +51,8 @@ pub struct Attempt {
     pub resumed_from: Micros,
     /// The work that it did and did not save.
     pub lost: Micros,
+    /// The jobs that were evicted to make room for it.
+    pub victims: Vec<JobId>,
 }
 
 /// How long each reason held, the longest first.
@@ -62,6 +64,14 @@ impl Story {
             Step::Attempt(attempt) => Some(attempt),
             Step::Wait { .. } => None,
         })
+    }
+
+    /// Of the wait before its first start.
+    pub fn first_causes(&self) -> &[(WaitReason, Micros)] {
+        match self.steps.first() {
+            Some(Step::Wait { causes, .. }) => causes,
+            _ => &[],
+        }
     }
 
     /// Over all its waits.
@@ -138,6 +148,7 @@ pub fn explain(
         job: None,
         attempts: Vec::new(),
         reasons: Vec::new(),
+        victims: Vec::new(),
     };
     let totals = measure(scenario, policies, replication, &mut follower)?.totals;
     let Follower {
@@ -196,6 +207,8 @@ struct Follower {
     job: Option<Job>,
     attempts: Vec<Attempt>,
     reasons: Vec<(Micros, WaitReason)>,
+    /// Of the attempt that has not ended.
+    victims: Vec<JobId>,
 }
 
 impl Observer for Follower {
@@ -214,6 +227,9 @@ impl Observer for Follower {
     }
 
     fn attempt_ended(&mut self, attempt: &AttemptRecord<'_>) {
+        if attempt.outcome == (Outcome::Evicted { by: self.id }) {
+            self.victims.push(attempt.job);
+        }
         if attempt.job != self.id {
             return;
         }
@@ -230,6 +246,7 @@ impl Observer for Follower {
             outcome: attempt.outcome,
             resumed_from: attempt.resumed_from,
             lost: attempt.reached - attempt.kept,
+            victims: std::mem::take(&mut self.victims),
         });
     }
 

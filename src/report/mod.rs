@@ -18,5 +18,5 @@ pub mod terminal;
 
 pub use crate::metrics::human;
 pub use export::Export;
-pub use page::draw;
+pub use page::{PAGE, draw};
 pub use record::{RecordOptions, Recorder};

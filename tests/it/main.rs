@@ -1,7 +1,9 @@
 //! Tests of the `podsim` binary, a module per topic.
 
 mod compare;
+mod explain;
 mod plan;
+mod report;
 mod run;
 mod slurm;
 mod support;

@@ -205,7 +205,9 @@ impl<'a> Layout<'a> {
                     let room = (b.0 - a.0).abs() - 4.0;
                     let fitting = ((b.1 - a.1).abs() / LABEL) as usize;
                     let lines = label.lines().take(fitting);
-                    let lines: Vec<_> = lines.take_while(|line| text::width(line, LABEL) <= room).collect();
+                    let lines: Vec<_> = lines
+                        .take_while(|line| text::width(line, LABEL) <= room)
+                        .collect();
                     let first = (a.1 + b.1 - LABEL * (lines.len() as f64 - 1.0)) / 2.0;
                     for (place, line) in (0..).map(f64::from).zip(lines) {
                         let at = ((a.0 + b.0) / 2.0, first + place * LABEL);

@@ -70,8 +70,8 @@ impl Exporter for Tensorboard<'_> {
         let missing = |job: &&JobId| self.ended.keys().all(|(_, ended)| ended != *job);
         if let Some(job) = self.chosen.iter().find(missing) {
             let name = self.scenario.job_name(*job);
-            let problem = format!("job `{name}` was never submitted, so it cannot be exported");
-            return Err(io::Error::other(problem));
+            let problem = format!("job `{name}` is not submitted in this run");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
         }
         let mut names = FileNames::default();
         for ((_, job), (runtime, attempts)) in &self.ended {

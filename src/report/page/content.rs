@@ -120,7 +120,9 @@ impl Section {
 
     pub fn explaining<'a>(self, metrics: impl IntoIterator<Item = &'a str>) -> Self {
         let described = metrics.into_iter().map(describe);
-        described.fold(self, |section, about| section.term(&about.label, about.meaning))
+        described.fold(self, |section, about| {
+            section.term(&about.label, about.meaning)
+        })
     }
 }
 
@@ -141,26 +143,40 @@ impl Table {
     }
 
     pub fn with_word_columns(self, word_columns: usize) -> Self {
-        Self { word_columns, ..self }
+        Self {
+            word_columns,
+            ..self
+        }
     }
 }
 
 impl Cell {
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     /// A metric's value, or a dash if it has none.
     pub fn of(metric: &str, value: Option<f64>) -> Self {
-        Self::new(value.map_or("–".to_owned(), |value| figure(describe(metric).unit, value)))
+        Self::new(value.map_or("–".to_owned(), |value| {
+            figure(describe(metric).unit, value)
+        }))
     }
 
     pub fn note(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
+        Self {
+            note: note.into(),
+            ..self
+        }
     }
 
     pub fn badge(self, tone: Tone, word: &'static str) -> Self {
-        Self { badge: Some((tone, word)), ..self }
+        Self {
+            badge: Some((tone, word)),
+            ..self
+        }
     }
 }
 
@@ -173,8 +189,16 @@ pub fn figure(unit: Unit, value: f64) -> String {
 pub fn range(unit: Unit, low: Option<f64>, high: Option<f64>) -> Option<String> {
     let (low, high) = low.zip(high).filter(|(low, high)| low < high)?;
     // An interval can reach past what the metric can be.
-    let most = if unit == Unit::Share { 1.0 } else { f64::INFINITY };
-    Some(format!("{} to {}", figure(unit, low.max(0.0)), figure(unit, high.min(most))))
+    let most = if unit == Unit::Share {
+        1.0
+    } else {
+        f64::INFINITY
+    };
+    Some(format!(
+        "{} to {}",
+        figure(unit, low.max(0.0)),
+        figure(unit, high.min(most))
+    ))
 }
 
 /// With a capital letter, unless it begins like `p95`.

@@ -21,7 +21,11 @@ pub struct Files {
 pub type Columns = IndexMap<String, Vec<Option<f64>>>;
 
 /// Names the file in an error.
-fn read<T>(dir: &Path, name: &str, read: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<Option<T>> {
+fn read<T>(
+    dir: &Path,
+    name: &str,
+    read: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<Option<T>> {
     match read(&dir.join(name)) {
         Ok(content) => Ok(Some(content)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -69,7 +73,10 @@ impl Files {
         let mut columns = Columns::new();
         self.rows(name, |header, row| {
             for (title, cell) in header.iter().zip(row).filter(|(title, _)| wanted(title)) {
-                columns.entry(title.to_owned()).or_default().push(number(cell)?);
+                columns
+                    .entry(title.to_owned())
+                    .or_default()
+                    .push(number(cell)?);
             }
             Ok(())
         })?;
@@ -79,5 +86,7 @@ impl Files {
 
 pub fn number(cell: &str) -> io::Result<Option<f64>> {
     let parsed = (!cell.is_empty()).then(|| cell.parse());
-    parsed.transpose().map_err(|_| invalid(format!("`{cell}` is not a number")))
+    parsed
+        .transpose()
+        .map_err(|_| invalid(format!("`{cell}` is not a number")))
 }

@@ -14,13 +14,22 @@ use crate::report::stored::Results;
 pub fn metric(results: &Results) -> Option<String> {
     let is_single = |prefix: &str| {
         let jobs = results.metrics.get(&format!("{prefix}jobs_submitted"));
-        let hours = |prefix: &str| results.mean(&format!("{prefix}accelerator_hours")).unwrap_or(0.0);
+        let hours = |prefix: &str| {
+            results
+                .mean(&format!("{prefix}accelerator_hours"))
+                .unwrap_or(0.0)
+        };
         jobs.is_some_and(|jobs| [jobs.p5, jobs.p95] == [Some(1.0); 2])
             && results.mean(&format!("{prefix}jobs_rejected")) != Some(1.0)
             && hours(prefix) * 2.0 >= hours("")
     };
-    let workloads = members(results, "workloads").into_iter().map(|name| format!("workloads.{name}."));
-    let prefix = [String::new()].into_iter().chain(workloads).find(|prefix| is_single(prefix))?;
+    let workloads = members(results, "workloads")
+        .into_iter()
+        .map(|name| format!("workloads.{name}."));
+    let prefix = [String::new()]
+        .into_iter()
+        .chain(workloads)
+        .find(|prefix| is_single(prefix))?;
     Some(prefix + "jct_mean_s")
 }
 
@@ -31,8 +40,16 @@ pub fn section(files: &Files, metric: &str) -> io::Result<Section> {
     let mut times: Vec<f64> = all.iter().copied().flatten().collect();
     times.sort_by(f64::total_cmp);
     // Ranks count the replications in which it never finished.
-    let rank = |percent: usize| times.get((all.len() * percent).div_ceil(100).max(1) - 1).copied();
-    let section = Section::new(Span::Full, HEADING, lead(all.len(), &times, rank(50), rank(95)));
+    let rank = |percent: usize| {
+        times
+            .get((all.len() * percent).div_ceil(100).max(1) - 1)
+            .copied()
+    };
+    let section = Section::new(
+        Span::Full,
+        HEADING,
+        lead(all.len(), &times, rank(50), rank(95)),
+    );
     if times.first() == times.last() && (times.is_empty() || times.len() == all.len()) {
         return Ok(section);
     }
@@ -51,15 +68,21 @@ pub fn section(files: &Files, metric: &str) -> io::Result<Section> {
         220,
     );
     plot.add(Mark::AtY(1.0), palette::GRID)
-        .add(Mark::Band(corners.iter().map(|&(x, y)| (x, 0.0, y)).collect()), palette::MAIN_LIGHT)
+        .add(
+            Mark::Band(corners.iter().map(|&(x, y)| (x, 0.0, y)).collect()),
+            palette::MAIN_LIGHT,
+        )
         .add(Mark::Line(corners), palette::MAIN);
     for (percent, color) in [(50, palette::INK), (95, palette::CONTRAST)] {
         if let Some(time) = rank(percent) {
-            plot.add(Mark::AtX(time), color).label(&format!("{percent}% by {}", duration(time)));
+            plot.add(Mark::AtX(time), color)
+                .label(&format!("{percent}% by {}", duration(time)));
         }
     }
     let chance = "The share of the replications in which the job had completed by then.";
-    Ok(section.with_chart("finish", Chart::new(HEADING, plot)).term("chance", chance))
+    Ok(section
+        .with_chart("finish", Chart::new(HEADING, plot))
+        .term("chance", chance))
 }
 
 fn lead(replications: usize, times: &[f64], median: Option<f64>, p95: Option<f64>) -> String {
@@ -71,7 +94,9 @@ fn lead(replications: usize, times: &[f64], median: Option<f64>, p95: Option<f64
             "It ends {} after its submission. For the spread of that, ask for more replications.",
             duration(first)
         ),
-        (_, Some(_)) if first == last => format!("It ends {} after its submission.", duration(first)),
+        (_, Some(_)) if first == last => {
+            format!("It ends {} after its submission.", duration(first))
+        }
         (Some(median), Some(p95)) => format!(
             "It ends within {} of its submission in half of the replications, and within {} in 95% \
              of them. The earliest is {}, and the latest {}.",
@@ -80,7 +105,11 @@ fn lead(replications: usize, times: &[f64], median: Option<f64>, p95: Option<f64
             duration(first),
             duration(last)
         ),
-        _ => format!("Where it completes, it takes from {} to {}.", duration(first), duration(last)),
+        _ => format!(
+            "Where it completes, it takes from {} to {}.",
+            duration(first),
+            duration(last)
+        ),
     };
     if times.len() < replications {
         let never = counted((replications - times.len()) as f64, "replication");

@@ -15,7 +15,11 @@ const HALF: u32 = 460;
 const PHONE: u32 = 350;
 
 pub fn page(summary: &Summary, page: &Page) -> io::Result<String> {
-    let sections = page.sections.iter().map(section).collect::<io::Result<Vec<_>>>()?;
+    let sections = page
+        .sections
+        .iter()
+        .map(section)
+        .collect::<io::Result<Vec<_>>>()?;
     let kind = match summary.kind {
         Kind::Run => "Simulation",
         Kind::Compare => "Comparison",
@@ -59,7 +63,10 @@ fn facts(summary: &Summary) -> Vec<String> {
         Kind::Compare => "The baseline's window",
         Kind::Sweep => "The first point's window",
     };
-    let mut measured = format!("{whose}: {} measured", duration(window.end_s - window.start_s));
+    let mut measured = format!(
+        "{whose}: {} measured",
+        duration(window.end_s - window.start_s)
+    );
     if window.start_s > 0.0 {
         measured += &format!(", after a warmup of {}", duration(window.start_s));
     }
@@ -70,11 +77,20 @@ fn facts(summary: &Summary) -> Vec<String> {
         _ => format!("{replications} each (reruns with other random draws)"),
     };
     let size = |metric: &str| summary.results.metrics.get(metric)?.mean;
-    let cluster = size("accelerators").zip(size("nodes")).filter(|_| summary.kind == Kind::Run);
+    let cluster = size("accelerators")
+        .zip(size("nodes"))
+        .filter(|_| summary.kind == Kind::Run);
     let cluster = cluster.map(|(accelerators, nodes)| {
-        format!("{} on {}", counted(accelerators, "accelerator"), counted(nodes, "node"))
+        format!(
+            "{} on {}",
+            counted(accelerators, "accelerator"),
+            counted(nodes, "node")
+        )
     });
-    [measured, replications].into_iter().chain(cluster).collect()
+    [measured, replications]
+        .into_iter()
+        .chain(cluster)
+        .collect()
 }
 
 /// Its first sentence says what was noticed.

@@ -39,16 +39,23 @@ pub fn label(bucket: Bucket) -> String {
 /// Adds the buckets to a section's terms.
 pub fn explaining(section: Section, buckets: impl IntoIterator<Item = Bucket>) -> Section {
     let described = buckets.into_iter().map(describe);
-    described.fold(section, |section, (word, meaning)| section.term(word, meaning))
+    described.fold(section, |section, (word, meaning)| {
+        section.term(word, meaning)
+    })
 }
 
 /// The buckets that make up capacity.
 pub fn of_capacity() -> impl Iterator<Item = Bucket> {
-    Bucket::ALL.into_iter().filter(|bucket| *bucket != Bucket::ScaledDown)
+    Bucket::ALL
+        .into_iter()
+        .filter(|bucket| *bucket != Bucket::ScaledDown)
 }
 
 pub fn hours(results: &Results, bucket: Bucket) -> f64 {
-    results.ledger.get(bucket.name()).map_or(0.0, |seconds| seconds / 3_600.0)
+    results
+        .ledger
+        .get(bucket.name())
+        .map_or(0.0, |seconds| seconds / 3_600.0)
 }
 
 fn capacity(results: &Results) -> f64 {
@@ -69,11 +76,25 @@ impl Costs {
         let scenario: toml::Table = scenario?.parse().ok()?;
         let mut costs = [0.0; 3];
         for pool in members(results, "pools") {
-            let mean = |metric| results.mean(&format!("pools.{pool}.{metric}")).unwrap_or(0.0);
-            let provisioning = || scenario.get("pools")?.get(pool)?.get("provisioning")?.as_str();
+            let mean = |metric| {
+                results
+                    .mean(&format!("pools.{pool}.{metric}"))
+                    .unwrap_or(0.0)
+            };
+            let provisioning = || {
+                scenario
+                    .get("pools")?
+                    .get(pool)?
+                    .get("provisioning")?
+                    .as_str()
+            };
             let (held, ready) = (mean("utilization"), mean("availability"));
             let is_reserved = provisioning().is_none_or(|word| same_word(word, "reserved"));
-            let billed = if is_reserved { 1.0 } else { ready.max(f64::MIN_POSITIVE) };
+            let billed = if is_reserved {
+                1.0
+            } else {
+                ready.max(f64::MIN_POSITIVE)
+            };
             for (cost, share) in costs.iter_mut().zip([held, ready - held, billed - ready]) {
                 *cost += mean("cost") * (share / billed).max(0.0);
             }
@@ -95,7 +116,9 @@ impl Costs {
 }
 
 pub fn section(results: &Results, scenario: Option<&str>) -> Section {
-    let mut buckets: Vec<_> = of_capacity().filter(|bucket| hours(results, *bucket) > 0.0).collect();
+    let mut buckets: Vec<_> = of_capacity()
+        .filter(|bucket| hours(results, *bucket) > 0.0)
+        .collect();
     let rank = |bucket: &Bucket| match bucket {
         Bucket::Productive => f64::INFINITY,
         _ => hours(results, *bucket),
@@ -115,14 +138,28 @@ pub fn section(results: &Results, scenario: Option<&str>) -> Section {
             swatch: Some(palette::of_bucket(bucket)),
             ..Cell::new(label(bucket)).note(describe(bucket).1)
         };
-        let cost = costs.as_ref().map(|costs| Cell::new(money(costs.of(results, bucket))));
-        [name, Cell::new(number(hours(results, bucket)))].into_iter().chain(cost).collect()
+        let cost = costs
+            .as_ref()
+            .map(|costs| Cell::new(money(costs.of(results, bucket))));
+        [name, Cell::new(number(hours(results, bucket)))]
+            .into_iter()
+            .chain(cost)
+            .collect()
     };
-    let columns = ["Use", "Accelerator-hours"].into_iter().chain(costs.as_ref().map(|_| "Cost"));
-    let section = Section::new(Span::Split, heading, lead(results, &buckets, costs.as_ref()))
-        .with_chart("ledger", chart(results, &buckets))
-        .with_table(Table::new(columns, buckets.iter().map(row)))
-        .term("accelerator-hour", "One accelerator for one hour. Each is counted in exactly one row.");
+    let columns = ["Use", "Accelerator-hours"]
+        .into_iter()
+        .chain(costs.as_ref().map(|_| "Cost"));
+    let section = Section::new(
+        Span::Split,
+        heading,
+        lead(results, &buckets, costs.as_ref()),
+    )
+    .with_chart("ledger", chart(results, &buckets))
+    .with_table(Table::new(columns, buckets.iter().map(row)))
+    .term(
+        "accelerator-hour",
+        "One accelerator for one hour. Each is counted in exactly one row.",
+    );
     match costs {
         Some(_) => section.term(
             "cost",
@@ -141,12 +178,25 @@ fn lead(results: &Results, buckets: &[Bucket], costs: Option<&Costs>) -> String 
         percent(share(results, Bucket::Productive))
     );
     let loss = |bucket: Bucket| {
-        let cost = costs.map(|costs| costs.of(results, bucket)).filter(|cost| *cost > 0.0);
+        let cost = costs
+            .map(|costs| costs.of(results, bucket))
+            .filter(|cost| *cost > 0.0);
         let cost = cost.map_or(String::new(), |cost| format!(", costing {}", money(cost)));
-        let time = if matches!(bucket, Bucket::LostWork | Bucket::AbandonedWork) { "" } else { " time" };
-        format!("{}{time}: {}{cost}", describe(bucket).0, percent(share(results, bucket)))
+        let time = if matches!(bucket, Bucket::LostWork | Bucket::AbandonedWork) {
+            ""
+        } else {
+            " time"
+        };
+        format!(
+            "{}{time}: {}{cost}",
+            describe(bucket).0,
+            percent(share(results, bucket))
+        )
     };
-    let mut losses = buckets.iter().copied().filter(|bucket| *bucket != Bucket::Productive);
+    let mut losses = buckets
+        .iter()
+        .copied()
+        .filter(|bucket| *bucket != Bucket::Productive);
     if let Some(largest) = losses.next() {
         lead += &format!(" The largest loss is {}.", loss(largest));
         if let Some(next) = losses.next().filter(|_| largest == Bucket::Idle) {
@@ -155,14 +205,21 @@ fn lead(results: &Results, buckets: &[Bucket], costs: Option<&Costs>) -> String 
     }
     let off = hours(results, Bucket::ScaledDown);
     if off > 0.0 {
-        lead += &format!(" Another {} were on nodes that were scaled down, and are left out.", number(off));
+        lead += &format!(
+            " Another {} were on nodes that were scaled down, and are left out.",
+            number(off)
+        );
     }
     lead
 }
 
 fn chart(results: &Results, buckets: &[Bucket]) -> Chart {
     let names = buckets.iter().copied().map(label).collect();
-    let mut plot = Plot::of_rows(Axis::from_zero("Share of all accelerator-hours", Scale::Share), names, 38);
+    let mut plot = Plot::of_rows(
+        Axis::from_zero("Share of all accelerator-hours", Scale::Share),
+        names,
+        38,
+    );
     for (row, &bucket) in (0..).map(f64::from).zip(buckets) {
         let share = share(results, bucket);
         plot.add(Mark::bar(row, 0.3, 0.0..share), palette::of_bucket(bucket))
@@ -189,14 +246,31 @@ mod tests {
             ("pools.spot.utilization", 0.3),
             ("pools.spot.availability", 0.4),
         ];
-        let ledger = [("productive", 80.0), ("idle", 50.0), ("failure", 10.0), ("preemption", 60.0)];
+        let ledger = [
+            ("productive", 80.0),
+            ("idle", 50.0),
+            ("failure", 10.0),
+            ("preemption", 60.0),
+        ];
         let results = Results {
-            metrics: metrics.map(|(name, mean)| (name.to_owned(), Estimate::of([Some(mean)]))).into(),
-            ledger: ledger.map(|(name, hours)| (name.to_owned(), hours * 3_600.0)).into(),
+            metrics: metrics
+                .map(|(name, mean)| (name.to_owned(), Estimate::of([Some(mean)])))
+                .into(),
+            ledger: ledger
+                .map(|(name, hours)| (name.to_owned(), hours * 3_600.0))
+                .into(),
             ..Results::default()
         };
         let costs = Costs::new(&results, Some("pools.spot.provisioning = 'Spot'")).unwrap();
-        let buckets = [Bucket::Productive, Bucket::Idle, Bucket::Failure, Bucket::Preemption];
-        assert_eq!(buckets.map(|bucket| costs.of(&results, bucket).round()), [130.0, 90.0, 20.0, 0.0]);
+        let buckets = [
+            Bucket::Productive,
+            Bucket::Idle,
+            Bucket::Failure,
+            Bucket::Preemption,
+        ];
+        assert_eq!(
+            buckets.map(|bucket| costs.of(&results, bucket).round()),
+            [130.0, 90.0, 20.0, 0.0]
+        );
     }
 }

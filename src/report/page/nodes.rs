@@ -41,8 +41,12 @@ pub fn section(history: &NodeHistory) -> Option<Section> {
             draw_groups(&mut plot, rows, *column_s, history.end_s),
         ),
     };
-    let section = Section::new(Span::Full, HEADING, lead).with_chart("nodes", Chart::new(HEADING, plot));
-    Some(ledger::explaining(section.term(HELD.0, HELD.1).term(FREE.0, FREE.1), outages))
+    let section =
+        Section::new(Span::Full, HEADING, lead).with_chart("nodes", Chart::new(HEADING, plot));
+    Some(ledger::explaining(
+        section.term(HELD.0, HELD.1).term(FREE.0, FREE.1),
+        outages,
+    ))
 }
 
 fn bucket_named(name: &str) -> Option<Bucket> {
@@ -59,23 +63,39 @@ fn draw_bars(plot: &mut Plot, bars: &[Bar]) -> BTreeSet<Bucket> {
                 outages.insert(bucket);
                 (palette::of_bucket(bucket), ledger::label(bucket))
             }
-            None => (palette::JOBS[jobs.insert_full(&bar.job).0 % palette::JOBS.len()], HELD.0.to_owned()),
+            None => (
+                palette::JOBS[jobs.insert_full(&bar.job).0 % palette::JOBS.len()],
+                HELD.0.to_owned(),
+            ),
         };
-        let (a, b) = ((bar.time_s.0, bar.nodes.0 - 0.5), (bar.time_s.1, bar.nodes.1 - 0.5));
-        plot.add(Mark::Block(a, b, bar.job.clone()), color).label(&label);
+        let (a, b) = (
+            (bar.time_s.0, bar.nodes.0 - 0.5),
+            (bar.time_s.1, bar.nodes.1 - 0.5),
+        );
+        plot.add(Mark::Block(a, b, bar.job.clone()), color)
+            .label(&label);
     }
     outages
 }
 
 /// Returns the kinds of outage that it drew.
-fn draw_groups(plot: &mut Plot, rows: &[IndexMap<String, Vec<u8>>], column_s: f64, end_s: f64) -> BTreeSet<Bucket> {
+fn draw_groups(
+    plot: &mut Plot,
+    rows: &[IndexMap<String, Vec<u8>>],
+    column_s: f64,
+    end_s: f64,
+) -> BTreeSet<Bucket> {
     const THICKNESS: f64 = 0.9;
     // A row is about ten pixels tall, so finer levels would add only bytes.
     let depth = |percent: u32| (f64::from(percent) / 5.0).round() / 20.0 * THICKNESS;
     let band = |edge: f64, sign: f64, percents: &[u32]| {
         let last = percents.len().saturating_sub(1);
         let point = |(column, percent): (usize, &u32)| {
-            let time = if column == last { end_s } else { column as f64 / last as f64 * end_s.min(column_s * percents.len() as f64) };
+            let time = if column == last {
+                end_s
+            } else {
+                column as f64 / last as f64 * end_s.min(column_s * percents.len() as f64)
+            };
             (time, edge, edge + sign * depth(*percent))
         };
         Mark::Band(percents.iter().enumerate().map(point).collect())
@@ -85,17 +105,33 @@ fn draw_groups(plot: &mut Plot, rows: &[IndexMap<String, Vec<u8>>], column_s: f6
         let (top, bottom) = (middle - THICKNESS / 2.0, middle + THICKNESS / 2.0);
         let columns = row.values().map(Vec::len).max().unwrap_or(0);
         let sum = |kinds: &[&str]| -> Vec<u32> {
-            let at = |column| kinds.iter().filter_map(|kind| row.get(*kind)?.get(column)).map(|&p| u32::from(p)).sum();
+            let at = |column| {
+                kinds
+                    .iter()
+                    .filter_map(|kind| row.get(*kind)?.get(column))
+                    .map(|&p| u32::from(p))
+                    .sum()
+            };
             (0..columns).map(at).collect()
         };
         let all: Vec<&str> = row.keys().map(String::as_str).collect();
-        plot.add(band(bottom, -1.0, &sum(&all)), palette::FREE).label(FREE.0);
-        plot.add(band(bottom, -1.0, &sum(&[details::HELD])), palette::HELD).label(HELD.0);
-        let out: Vec<_> = all.iter().filter_map(|kind| bucket_named(kind)).filter(|bucket| !bucket.is_ready()).collect();
+        plot.add(band(bottom, -1.0, &sum(&all)), palette::FREE)
+            .label(FREE.0);
+        plot.add(band(bottom, -1.0, &sum(&[details::HELD])), palette::HELD)
+            .label(HELD.0);
+        let out: Vec<_> = all
+            .iter()
+            .filter_map(|kind| bucket_named(kind))
+            .filter(|bucket| !bucket.is_ready())
+            .collect();
         let names: Vec<_> = out.iter().map(|bucket| bucket.name()).collect();
         // Each covers the upper part of the one before.
         for (place, &bucket) in out.iter().enumerate() {
-            plot.add(band(top, 1.0, &sum(&names[place..])), palette::of_bucket(bucket)).label(&ledger::label(bucket));
+            plot.add(
+                band(top, 1.0, &sum(&names[place..])),
+                palette::of_bucket(bucket),
+            )
+            .label(&ledger::label(bucket));
             outages.insert(bucket);
         }
     }

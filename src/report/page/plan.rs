@@ -15,36 +15,69 @@ use crate::report::human::{Unit, describe, list, percent};
 use crate::report::stored::{Candidate, Goal, Plan, Values};
 
 pub fn page(files: &Files) -> io::Result<Page> {
-    let plan: Plan = files.json("plan.json")?.ok_or_else(|| invalid("it holds no plan.json"))?;
-    let mut sections: Vec<_> = plan.goals.iter().map(|goal| goal_section(&plan, goal)).collect();
+    let plan: Plan = files
+        .json("plan.json")?
+        .ok_or_else(|| invalid("it holds no plan.json"))?;
+    let mut sections: Vec<_> = plan
+        .goals
+        .iter()
+        .map(|goal| goal_section(&plan, goal))
+        .collect();
     sections.extend(cost_section(&plan));
     if sections.len() % 2 == 1 {
         sections.push(share_section(&plan));
     }
     sections.push(candidates(&plan));
     let (heading, lead) = match chosen(&plan) {
-        Some(chosen) => ("The chosen candidate", format!("The rest of this page is about {}.", settings(&chosen.values))),
-        None => ("The nearest candidate", "None meets the goals. The rest of this page is about the one that came nearest.".to_owned()),
+        Some(chosen) => (
+            "The chosen candidate",
+            format!(
+                "The rest of this page is about {}.",
+                settings(&chosen.values)
+            ),
+        ),
+        None => (
+            "The nearest candidate",
+            "None meets the goals. The rest of this page is about the one that came nearest."
+                .to_owned(),
+        ),
     };
     sections.push(Section::new(Span::Full, heading, lead));
     sections.extend(run::sections(files)?);
-    Ok(Page { tiles: tiles(&plan), sections })
+    Ok(Page {
+        tiles: tiles(&plan),
+        sections,
+    })
 }
 
 fn chosen(plan: &Plan) -> Option<&Candidate> {
-    plan.evaluated.iter().find(|candidate| plan.met && candidate.values == plan.values)
+    plan.evaluated
+        .iter()
+        .find(|candidate| plan.met && candidate.values == plan.values)
 }
 
 fn text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn settings(values: &Values) -> String {
-    list(&values.iter().map(|(key, value)| format!("{key} = {}", text(value))).collect::<Vec<_>>())
+    list(
+        &values
+            .iter()
+            .map(|(key, value)| format!("{key} = {}", text(value)))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn keys(plan: &Plan) -> Vec<&str> {
-    plan.evaluated.iter().take(1).flat_map(|first| first.values.keys()).map(String::as_str).collect()
+    plan.evaluated
+        .iter()
+        .take(1)
+        .flat_map(|first| first.values.keys())
+        .map(String::as_str)
+        .collect()
 }
 
 fn estimate(candidate: &Candidate, metric: &str) -> Estimate {
@@ -57,10 +90,18 @@ fn tiles(plan: &Plan) -> Vec<Tile> {
     };
     let value = Tile {
         label: "Chosen".to_owned(),
-        value: chosen.values.values().map(text).collect::<Vec<_>>().join(", "),
+        value: chosen
+            .values
+            .values()
+            .map(text)
+            .collect::<Vec<_>>()
+            .join(", "),
         detail: keys(plan).join(", "),
         meaning: match &plan.minimize {
-            Some(metric) => format!("Of those that meet the goals, the one with the least {}.", describe(metric).label),
+            Some(metric) => format!(
+                "Of those that meet the goals, the one with the least {}.",
+                describe(metric).label
+            ),
             None => "The smallest value that meets the goals.".to_owned(),
         },
     };
@@ -70,8 +111,15 @@ fn tiles(plan: &Plan) -> Vec<Tile> {
         detail: format!("{} was asked for", percent(plan.confidence)),
         meaning: "The share of replications in which every goal holds.".to_owned(),
     };
-    let binding = plan.goals.iter().find(|goal| goal.binds).or(plan.goals.first());
-    let metrics = binding.map(|goal| goal.metric.as_str()).into_iter().chain(["cost", "accelerators"]);
+    let binding = plan
+        .goals
+        .iter()
+        .find(|goal| goal.binds)
+        .or(plan.goals.first());
+    let metrics = binding
+        .map(|goal| goal.metric.as_str())
+        .into_iter()
+        .chain(["cost", "accelerators"]);
     let others = metrics.filter_map(|metric| Tile::of(metric, &estimate(chosen, metric)));
     [value, share].into_iter().chain(others).take(4).collect()
 }
@@ -79,7 +127,10 @@ fn tiles(plan: &Plan) -> Vec<Tile> {
 /// With one key the candidates lie along its values; with several, along their size.
 fn places(plan: &Plan) -> Places {
     if let [key] = keys(plan)[..] {
-        let values = plan.evaluated.iter().map(|candidate| candidate.values.get(key).map(text).unwrap_or_default());
+        let values = plan
+            .evaluated
+            .iter()
+            .map(|candidate| candidate.values.get(key).map(text).unwrap_or_default());
         return Places::new(key, &values.collect::<Vec<_>>());
     }
     let size = |candidate| estimate(candidate, "accelerators").mean.unwrap_or(f64::NAN);
@@ -96,18 +147,24 @@ fn plot(plan: &Plan, y: Axis, of: impl Fn(&Candidate) -> Estimate) -> Plot {
     let (mut plot, points) = places(plan).plot(y, &estimates, SPREAD.0);
     let those = |keep: &dyn Fn(&Candidate) -> bool| -> Vec<_> {
         let all = points.iter().zip(&plan.evaluated);
-        all.filter(|(_, candidate)| keep(candidate)).map(|(point, _)| *point).collect()
+        all.filter(|(_, candidate)| keep(candidate))
+            .map(|(point, _)| *point)
+            .collect()
     };
     let chosen = those(&|candidate| plan.met && candidate.values == plan.values);
     if let Some(&(x, _)) = chosen.first() {
         plot.add(Mark::AtX(x), palette::INK).label("Chosen");
     }
-    let (met, failed) = (those(&|candidate| candidate.met), those(&|candidate| !candidate.met));
+    let (met, failed) = (
+        those(&|candidate| candidate.met),
+        those(&|candidate| !candidate.met),
+    );
     if !failed.is_empty() {
         plot.add(Mark::Rings(failed), palette::MAIN).label("Fails");
     }
     if !met.is_empty() {
-        plot.add(Mark::Dots(met), palette::MAIN).label("Meets the goals");
+        plot.add(Mark::Dots(met), palette::MAIN)
+            .label("Meets the goals");
     }
     plot.add(Mark::Dots(chosen), palette::INK);
     plot
@@ -118,59 +175,123 @@ fn goal_section(plan: &Plan, goal: &Goal) -> Section {
     let title = capital(&about.label);
     // A cluster far too small has waits that would flatten all near the goal.
     let dwarfs = |candidate| estimate(candidate, &goal.metric).p95 > Some(goal.target * 20.0);
-    let y = match goal.target > 0.0 && about.unit != Unit::Share && plan.evaluated.iter().any(dwarfs) {
-        true => Axis::log(&format!("{title} (log scale)"), scale(about.unit)),
-        false => Axis::fitted(&title, scale(about.unit)),
-    };
+    let y =
+        match goal.target > 0.0 && about.unit != Unit::Share && plan.evaluated.iter().any(dwarfs) {
+            true => Axis::log(&format!("{title} (log scale)"), scale(about.unit)),
+            false => Axis::fitted(&title, scale(about.unit)),
+        };
     let mut plot = plot(plan, y, |candidate| estimate(candidate, &goal.metric));
-    plot.add(Mark::AtY(goal.target), palette::CONTRAST).label(&format!("Goal: {}", figure(about.unit, goal.target)));
-    let binds = if goal.binds && plan.goals.len() > 1 { " This is the goal that binds." } else { "" };
-    Section::new(Span::Half, format!("{title} against the goal"), format!("{} Goal: {}.{binds}", about.meaning, goal.text))
-        .with_chart(&goal.metric, Chart::new(format!("{title} against the goal"), plot))
+    plot.add(Mark::AtY(goal.target), palette::CONTRAST)
+        .label(&format!("Goal: {}", figure(about.unit, goal.target)));
+    let binds = if goal.binds && plan.goals.len() > 1 {
+        " This is the goal that binds."
+    } else {
+        ""
+    };
+    Section::new(
+        Span::Half,
+        format!("{title} against the goal"),
+        format!("{} Goal: {}.{binds}", about.meaning, goal.text),
+    )
+    .with_chart(
+        &goal.metric,
+        Chart::new(format!("{title} against the goal"), plot),
+    )
 }
 
 fn cost_section(plan: &Plan) -> Option<Section> {
-    let has_data = |metric: &&str| plan.evaluated.iter().any(|candidate| estimate(candidate, metric).mean.is_some());
-    let objective = plan.minimize.as_deref().filter(|metric| *metric != "accelerators");
+    let has_data = |metric: &&str| {
+        plan.evaluated
+            .iter()
+            .any(|candidate| estimate(candidate, metric).mean.is_some())
+    };
+    let objective = plan
+        .minimize
+        .as_deref()
+        .filter(|metric| *metric != "accelerators");
     let metric = objective.into_iter().chain(["cost"]).find(has_data)?;
     let about = describe(metric);
     let title = capital(&about.label);
-    let plot = plot(plan, Axis::from_zero(&title, scale(about.unit)), |candidate| estimate(candidate, metric));
-    Some(Section::new(Span::Half, &title, about.meaning).with_chart(metric, Chart::new(&title, plot)))
+    let plot = plot(
+        plan,
+        Axis::from_zero(&title, scale(about.unit)),
+        |candidate| estimate(candidate, metric),
+    );
+    Some(
+        Section::new(Span::Half, &title, about.meaning)
+            .with_chart(metric, Chart::new(&title, plot)),
+    )
 }
 
 fn share_section(plan: &Plan) -> Section {
     const TITLE: &str = "How often the goals hold";
     let y = Axis::from_zero("Replications that meet every goal", Scale::Share);
     let mut plot = plot(plan, y, |candidate| Estimate::of([Some(candidate.share)]));
-    plot.add(Mark::AtY(plan.confidence), palette::CONTRAST).label(&format!("Asked for: {}", percent(plan.confidence)));
-    Section::new(Span::Half, TITLE, "A candidate must meet the goals in enough of its replications, not just on average.")
-        .with_chart("goals_met", Chart::new(TITLE, plot))
+    plot.add(Mark::AtY(plan.confidence), palette::CONTRAST)
+        .label(&format!("Asked for: {}", percent(plan.confidence)));
+    Section::new(
+        Span::Half,
+        TITLE,
+        "A candidate must meet the goals in enough of its replications, not just on average.",
+    )
+    .with_chart("goals_met", Chart::new(TITLE, plot))
 }
 
 fn candidates(plan: &Plan) -> Section {
     let metrics = plan.goals.iter().take(3).map(|goal| goal.metric.as_str());
-    let mut metrics: indexmap::IndexSet<_> = metrics.chain(plan.minimize.as_deref()).chain(["cost"]).collect();
-    metrics.retain(|metric| plan.evaluated.iter().any(|candidate| estimate(candidate, metric).mean.is_some()));
+    let mut metrics: indexmap::IndexSet<_> = metrics
+        .chain(plan.minimize.as_deref())
+        .chain(["cost"])
+        .collect();
+    metrics.retain(|metric| {
+        plan.evaluated
+            .iter()
+            .any(|candidate| estimate(candidate, metric).mean.is_some())
+    });
     let row = |candidate: &Candidate| {
         let verdict = match (candidate.met, candidate.values == plan.values) {
             (true, true) => Cell::default().badge(Tone::Good, "chosen"),
             (true, false) => Cell::default().badge(Tone::Neutral, "meets the goals"),
-            (false, _) => Cell::default().badge(Tone::Bad, "fails").note(candidate.reason.clone().unwrap_or_default()),
+            (false, _) => Cell::default()
+                .badge(Tone::Bad, "fails")
+                .note(candidate.reason.clone().unwrap_or_default()),
         };
         let cell = |metric: &&str| {
             let estimate = estimate(candidate, metric);
             let spread = range(describe(metric).unit, estimate.p5, estimate.p95);
             Cell::of(metric, estimate.mean).note(spread.unwrap_or_default())
         };
-        let values = Cell::new(candidate.values.values().map(text).collect::<Vec<_>>().join(", "));
-        [values, verdict, Cell::new(percent(candidate.share))].into_iter().chain(metrics.iter().map(cell)).collect()
+        let values = Cell::new(
+            candidate
+                .values
+                .values()
+                .map(text)
+                .collect::<Vec<_>>()
+                .join(", "),
+        );
+        [values, verdict, Cell::new(percent(candidate.share))]
+            .into_iter()
+            .chain(metrics.iter().map(cell))
+            .collect()
     };
-    let columns = [keys(plan).join(", "), "Verdict".to_owned(), "Goals met".to_owned()];
-    let columns = columns.into_iter().chain(metrics.iter().map(|metric| capital(&describe(metric).label)));
+    let columns = [
+        keys(plan).join(", "),
+        "Verdict".to_owned(),
+        "Goals met".to_owned(),
+    ];
+    let columns = columns.into_iter().chain(
+        metrics
+            .iter()
+            .map(|metric| capital(&describe(metric).label)),
+    );
     // The table is bounded, and must hold the answer.
-    let place = plan.evaluated.iter().position(|candidate| candidate.values == plan.values);
-    let (before, from) = plan.evaluated.split_at(place.unwrap_or(0).saturating_sub(Table::MOST_ROWS / 2));
+    let place = plan
+        .evaluated
+        .iter()
+        .position(|candidate| candidate.values == plan.values);
+    let (before, from) = plan
+        .evaluated
+        .split_at(place.unwrap_or(0).saturating_sub(Table::MOST_ROWS / 2));
     let mut table = Table::new(columns, from.iter().map(row)).with_word_columns(2);
     table.left_out += before.len();
     let lead = format!(
@@ -180,6 +301,9 @@ fn candidates(plan: &Plan) -> Section {
     );
     Section::new(Span::Full, "The candidates that were tried", lead)
         .with_table(table)
-        .term("goals met", "The share of replications in which every goal holds.")
+        .term(
+            "goals met",
+            "The share of replications in which every goal holds.",
+        )
         .term(SPREAD.0, SPREAD.1)
 }

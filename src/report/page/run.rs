@@ -12,7 +12,13 @@ pub fn page(files: &Files) -> io::Result<Page> {
     let finish = finish::metric(results);
     let metrics = match &finish {
         Some(finish) => [finish, "ettr", "interruptions", "cost", "productive_share"],
-        None => ["productive_share", "wait_p95_s", "jobs_completed", "cost", "utilization"],
+        None => [
+            "productive_share",
+            "wait_p95_s",
+            "jobs_completed",
+            "cost",
+            "utilization",
+        ],
     };
     let tile = |metric: &str| Tile::of(metric, results.metrics.get(metric)?);
     Ok(Page {
@@ -27,7 +33,11 @@ pub fn sections(files: &Files) -> io::Result<Vec<Section>> {
     let has_many_jobs = results.mean("jobs_submitted") != Some(1.0);
 
     let mut sections = Vec::new();
-    sections.extend(finish::metric(results).map(|metric| finish::section(files, &metric)).transpose()?);
+    sections.extend(
+        finish::metric(results)
+            .map(|metric| finish::section(files, &metric))
+            .transpose()?,
+    );
     sections.push(ledger::section(results, files.scenario.as_deref()));
     sections.extend(has_many_jobs.then(|| waits::by_size(results)));
     sections.extend(timeline::section(files)?);

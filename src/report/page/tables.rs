@@ -25,7 +25,14 @@ const OF_JOBS: &[&str] = &[
     "jct_mean_s",
     "deadline_met_share",
 ];
-const OF_CAPACITY: &[&str] = &["jobs_completed", "utilization", "availability", "wait_mean_s", "wait_p95_s", "cost"];
+const OF_CAPACITY: &[&str] = &[
+    "jobs_completed",
+    "utilization",
+    "availability",
+    "wait_mean_s",
+    "wait_p95_s",
+    "cost",
+];
 const OF_DISRUPTIONS: &[&str] = &[
     "strikes",
     "first_start_s",
@@ -45,7 +52,10 @@ pub fn split(metric: &str) -> Option<(&str, &str, &str)> {
 /// The names of the groups of one kind, such as `pools`.
 pub fn members<'a>(results: &'a Results, kind: &str) -> Vec<&'a str> {
     let grouped = results.metrics.keys().filter_map(|metric| split(metric));
-    let members: IndexSet<_> = grouped.filter(|parts| parts.0 == kind).map(|parts| parts.1).collect();
+    let members: IndexSet<_> = grouped
+        .filter(|parts| parts.0 == kind)
+        .map(|parts| parts.1)
+        .collect();
     members.into_iter().collect()
 }
 
@@ -57,7 +67,9 @@ pub fn groups(results: &Results) -> impl Iterator<Item = Section> {
         ("disruption", OF_DISRUPTIONS),
         ("period", OF_CAPACITY),
     ];
-    kinds.into_iter().filter_map(|(kind, metrics)| group(results, kind, metrics))
+    kinds
+        .into_iter()
+        .filter_map(|(kind, metrics)| group(results, kind, metrics))
 }
 
 fn group(results: &Results, kind: &str, metrics: &[&str]) -> Option<Section> {
@@ -77,16 +89,30 @@ fn group(results: &Results, kind: &str, metrics: &[&str]) -> Option<Section> {
         return None;
     }
     let row = |member: &&str| {
-        let cells = metrics.iter().map(|metric| Cell::of(metric, mean(member, metric)));
+        let cells = metrics
+            .iter()
+            .map(|metric| Cell::of(metric, mean(member, metric)));
         [Cell::new(*member)].into_iter().chain(cells).collect()
     };
-    let titles = metrics.iter().map(|metric| capital(&describe(metric).label));
-    let table = Table::new([capital(kind)].into_iter().chain(titles), members.iter().map(row));
+    let titles = metrics
+        .iter()
+        .map(|metric| capital(&describe(metric).label));
+    let table = Table::new(
+        [capital(kind)].into_iter().chain(titles),
+        members.iter().map(row),
+    );
     let lead = match kind {
-        "period" => format!("Periods count from 0, from the window's start at {}.", duration(results.window.start_s)),
+        "period" => format!(
+            "Periods count from 0, from the window's start at {}.",
+            duration(results.window.start_s)
+        ),
         _ => String::new(),
     };
-    Some(Section::new(Span::Full, format!("By {kind}"), lead).with_table(table).explaining(metrics))
+    Some(
+        Section::new(Span::Full, format!("By {kind}"), lead)
+            .with_table(table)
+            .explaining(metrics),
+    )
 }
 
 /// The metrics of the whole cluster, but for the counts that are zero, and any in `headline`.
@@ -97,15 +123,31 @@ pub fn overall(results: &Results, headline: &[String]) -> Section {
         let is_of_note = split(name).is_none() && !is_setting && !is_nothing;
         estimate.mean.is_some() && (is_of_note || headline.contains(name))
     });
-    let varies = shown.clone().any(|(_, estimate)| estimate.ci_low < estimate.ci_high);
+    let varies = shown
+        .clone()
+        .any(|(_, estimate)| estimate.ci_low < estimate.ci_high);
     let rows = shown.map(|(name, estimate)| {
         let about = describe(name);
-        let ranges = [(estimate.ci_low, estimate.ci_high), (estimate.p5, estimate.p95)];
-        let ranges = ranges.map(|(low, high)| Cell::new(range(about.unit, low, high).unwrap_or("–".to_owned())));
-        let cells = [Cell::new(capital(&about.label)).note(about.meaning), Cell::of(name, estimate.mean)];
-        cells.into_iter().chain(ranges.into_iter().filter(|_| varies)).collect()
+        let ranges = [
+            (estimate.ci_low, estimate.ci_high),
+            (estimate.p5, estimate.p95),
+        ];
+        let ranges = ranges
+            .map(|(low, high)| Cell::new(range(about.unit, low, high).unwrap_or("–".to_owned())));
+        let cells = [
+            Cell::new(capital(&about.label)).note(about.meaning),
+            Cell::of(name, estimate.mean),
+        ];
+        cells
+            .into_iter()
+            .chain(ranges.into_iter().filter(|_| varies))
+            .collect()
     });
-    let section = Section::new(Span::Full, "All metrics", "Those that are zero or have no data are left out.");
+    let section = Section::new(
+        Span::Full,
+        "All metrics",
+        "Those that are zero or have no data are left out.",
+    );
     match varies {
         true => section
             .with_table(Table::new(["Metric", "Mean", INTERVAL.0, SPREAD.0], rows))

@@ -9,7 +9,10 @@ use crate::model::Bucket;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
 use crate::report::human::duration;
 
-pub const HELD: (&str, &str) = ("Held by jobs", "Given to a job, whatever became of its work.");
+pub const HELD: (&str, &str) = (
+    "Held by jobs",
+    "Given to a job, whatever became of its work.",
+);
 const MOST_POINTS: usize = 250;
 
 /// `timeline.csv` in fewer rows.
@@ -26,12 +29,30 @@ impl Timeline {
         let values = self.columns.get(column).map_or(&[][..], Vec::as_slice);
         let mean = |(spans, values): (&[(f64, f64)], &[Option<f64>])| {
             let (start, end) = (spans[0].0, spans[spans.len() - 1].1);
-            let area = |((start, end), value): (&(f64, f64), &Option<f64>)| (end - start) * value.unwrap_or(0.0);
-            ((start + end) / 2.0, spans.iter().zip(values).map(area).sum::<f64>() / (end - start))
+            let area = |((start, end), value): (&(f64, f64), &Option<f64>)| {
+                (end - start) * value.unwrap_or(0.0)
+            };
+            (
+                (start + end) / 2.0,
+                spans.iter().zip(values).map(area).sum::<f64>() / (end - start),
+            )
         };
-        let means: Vec<_> = self.spans.chunks(self.stride).zip(values.chunks(self.stride)).map(mean).collect();
-        let first = self.spans.first().zip(means.first()).map(|(span, mean)| (span.0, mean.1));
-        let last = self.spans.last().zip(means.last()).map(|(span, mean)| (span.1, mean.1));
+        let means: Vec<_> = self
+            .spans
+            .chunks(self.stride)
+            .zip(values.chunks(self.stride))
+            .map(mean)
+            .collect();
+        let first = self
+            .spans
+            .first()
+            .zip(means.first())
+            .map(|(span, mean)| (span.0, mean.1));
+        let last = self
+            .spans
+            .last()
+            .zip(means.last())
+            .map(|(span, mean)| (span.1, mean.1));
         first.into_iter().chain(means).chain(last).collect()
     }
 }
@@ -39,20 +60,38 @@ impl Timeline {
 pub fn section(files: &Files) -> io::Result<Option<Section>> {
     const HEADING: &str = "Use and queue over time";
     let columns = files.columns("timeline.csv", |_| true)?;
-    let times = |name| columns.get(name).into_iter().flatten().map(|time| time.unwrap_or(0.0));
+    let times = |name| {
+        columns
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|time| time.unwrap_or(0.0))
+    };
     let spans: Vec<_> = times("start_s").zip(times("end_s")).collect();
     let Some(&(_, end)) = spans.last().filter(|(_, end)| *end > 0.0) else {
         return Ok(None);
     };
     let stride = spans.len().div_ceil(MOST_POINTS);
     let step = end * stride as f64 / spans.len() as f64;
-    let timeline = Timeline { columns, spans, stride };
+    let timeline = Timeline {
+        columns,
+        spans,
+        stride,
+    };
 
     let time = |title| Axis::from_zero(title, Scale::Seconds);
-    let mut uses = Plot::new(time(""), Axis::from_zero("Accelerators", Scale::Number), 210);
+    let mut uses = Plot::new(
+        time(""),
+        Axis::from_zero("Accelerators", Scale::Number),
+        210,
+    );
     let held = timeline.levels("held");
-    let mut stack: Vec<_> = held.iter().map(|&(time, level)| (time, 0.0, level)).collect();
-    uses.add(Mark::Band(stack.clone()), palette::HELD).label(HELD.0);
+    let mut stack: Vec<_> = held
+        .iter()
+        .map(|&(time, level)| (time, 0.0, level))
+        .collect();
+    uses.add(Mark::Band(stack.clone()), palette::HELD)
+        .label(HELD.0);
     let mut shown = Vec::new();
     for bucket in Bucket::ALL.into_iter().filter(|bucket| !bucket.is_held()) {
         let levels = timeline.levels(bucket.name());
@@ -60,22 +99,46 @@ pub fn section(files: &Files) -> io::Result<Option<Section>> {
             for ((_, low, high), (_, level)) in stack.iter_mut().zip(levels) {
                 (*low, *high) = (*high, *high + level);
             }
-            uses.add(Mark::Band(stack.clone()), palette::of_bucket(bucket)).label(&ledger::label(bucket));
+            uses.add(Mark::Band(stack.clone()), palette::of_bucket(bucket))
+                .label(&ledger::label(bucket));
             shown.push(bucket);
         }
     }
 
     let waiting = timeline.levels("queued_jobs");
-    let mut queue = Plot::new(time("Simulated time"), Axis::from_zero("Jobs waiting", Scale::Number), 90);
-    queue.add(Mark::Band(waiting.iter().map(|&(time, jobs)| (time, 0.0, jobs)).collect()), palette::GRID)
+    let mut queue = Plot::new(
+        time("Simulated time"),
+        Axis::from_zero("Jobs waiting", Scale::Number),
+        90,
+    );
+    queue
+        .add(
+            Mark::Band(
+                waiting
+                    .iter()
+                    .map(|&(time, jobs)| (time, 0.0, jobs))
+                    .collect(),
+            ),
+            palette::GRID,
+        )
         .add(Mark::Line(waiting), palette::MUTED);
     let warmup = files.summary.results.window.start_s;
     if warmup > 0.0 {
-        uses.add(Mark::AtX(warmup), palette::INK).label("End of warmup");
+        uses.add(Mark::AtX(warmup), palette::INK)
+            .label("End of warmup");
         queue.add(Mark::AtX(warmup), palette::INK);
     }
-    let chart = Chart { title: HEADING.to_owned(), plots: vec![uses, queue] };
-    let lead = format!("The first replication. Each point is the mean over {}.", duration(step));
+    let chart = Chart {
+        title: HEADING.to_owned(),
+        plots: vec![uses, queue],
+    };
+    let lead = format!(
+        "The first replication. Each point is the mean over {}.",
+        duration(step)
+    );
     let section = Section::new(Span::Full, HEADING, lead).with_chart("timeline", chart);
-    Ok(Some(ledger::explaining(section.term(HELD.0, HELD.1), shown)))
+    Ok(Some(ledger::explaining(
+        section.term(HELD.0, HELD.1),
+        shown,
+    )))
 }

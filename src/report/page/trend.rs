@@ -18,10 +18,18 @@ pub struct Places {
 
 impl Places {
     pub fn new(key: &str, values: &[String]) -> Self {
-        let numbers = |read: fn(&str) -> Option<f64>| values.iter().map(|value| read(value)).collect::<Option<Vec<_>>>();
+        let numbers = |read: fn(&str) -> Option<f64>| {
+            values
+                .iter()
+                .map(|value| read(value))
+                .collect::<Option<Vec<_>>>()
+        };
         let plain = numbers(|value| value.parse().ok().filter(|number: &f64| number.is_finite()));
         let measured = plain.map(|at| (at, Scale::Number)).or_else(|| {
-            Some((numbers(|value| Some(parse_duration(value).ok()?.as_secs()))?, Scale::Seconds))
+            Some((
+                numbers(|value| Some(parse_duration(value).ok()?.as_secs()))?,
+                Scale::Seconds,
+            ))
         });
         let evenly = |title: &str, ordered| Self {
             axis: Axis::categories(title, values.to_vec()),
@@ -30,7 +38,11 @@ impl Places {
         };
         match measured {
             Some((at, _)) if is_crowded(&at) => evenly(&format!("{key} (not to scale)"), true),
-            Some((at, scale)) => Self { axis: Axis::tight(key, scale), at, ordered: true },
+            Some((at, scale)) => Self {
+                axis: Axis::tight(key, scale),
+                at,
+                ordered: true,
+            },
             None => evenly(key, false),
         }
     }
@@ -45,18 +57,28 @@ impl Places {
         sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
         let varies = estimates.iter().any(|estimate| estimate.p5 < estimate.p95);
         // A value with no data breaks the line.
-        let joined = |a: &(f64, &Estimate), b: &(f64, &Estimate)| self.ordered && a.1.mean.and(b.1.mean).is_some();
+        let joined = |a: &(f64, &Estimate), b: &(f64, &Estimate)| {
+            self.ordered && a.1.mean.and(b.1.mean).is_some()
+        };
         for stretch in sorted.chunk_by(joined) {
-            let band: Vec<_> = stretch.iter().filter_map(|(x, estimate)| Some((*x, estimate.p5?, estimate.p95?))).collect();
+            let band: Vec<_> = stretch
+                .iter()
+                .filter_map(|(x, estimate)| Some((*x, estimate.p5?, estimate.p95?)))
+                .collect();
             match band[..] {
                 _ if !varies => {}
                 [] => {}
-                [(x, low, high)] => plot.add(Mark::Whisker((x, low), (x, high)), palette::MAIN_LIGHT).label(spread),
-                _ => plot.add(Mark::Band(band), palette::MAIN_LIGHT).label(spread),
+                [(x, low, high)] => plot
+                    .add(Mark::Whisker((x, low), (x, high)), palette::MAIN_LIGHT)
+                    .label(spread),
+                _ => plot
+                    .add(Mark::Band(band), palette::MAIN_LIGHT)
+                    .label(spread),
             }
             if stretch.len() > 1 {
                 let line = stretch.iter().map(|(x, estimate)| mean((x, estimate)));
-                plot.add(Mark::Line(line.collect()), palette::MAIN).label("Mean");
+                plot.add(Mark::Line(line.collect()), palette::MAIN)
+                    .label("Mean");
             }
         }
         (plot, points)
@@ -75,7 +97,9 @@ fn is_crowded(values: &[f64]) -> bool {
 pub fn thinned(count: usize, most: usize) -> Vec<usize> {
     match count <= most {
         true => (0..count).collect(),
-        false => (0..most).map(|place| place * (count - 1) / (most - 1)).collect(),
+        false => (0..most)
+            .map(|place| place * (count - 1) / (most - 1))
+            .collect(),
     }
 }
 
@@ -86,7 +110,10 @@ mod tests {
     #[test]
     fn values_lie_to_scale_where_they_have_one_and_can_be_told_apart() {
         let places = |values: &str| {
-            let places = Places::new("key", &values.split(',').map(String::from).collect::<Vec<_>>());
+            let places = Places::new(
+                "key",
+                &values.split(',').map(String::from).collect::<Vec<_>>(),
+            );
             (places.at, places.ordered)
         };
         assert_eq!(places("8,16,64"), (vec![8.0, 16.0, 64.0], true));

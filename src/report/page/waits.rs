@@ -4,7 +4,7 @@ use super::content::{Cell, Section, Span, Table};
 use super::tables::members;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
 use crate::report::details::Details;
-use crate::report::human::duration;
+use crate::report::human::{counted, duration};
 use crate::report::stored::Results;
 
 /// `2-8` as `2–8`.
@@ -17,21 +17,33 @@ pub fn by_size(results: &Results) -> Section {
     let of = |size: &str, metric: &str| results.mean(&format!("sizes.{size}.{metric}"));
     let mut sizes = members(results, "sizes");
     sizes.retain(|size| of(size, "wait_p95_s").is_some());
-    sizes.sort_by_key(|size| size.split(['-', '+']).next().and_then(|least| least.parse::<u32>().ok()));
-    let p95s = sizes.iter().filter_map(|size| Some((size, of(size, "wait_p95_s")?)));
+    sizes.sort_by_key(|size| {
+        size.split(['-', '+'])
+            .next()
+            .and_then(|least| least.parse::<u32>().ok())
+    });
+    let p95s = sizes
+        .iter()
+        .filter_map(|&size| Some((size, of(size, "wait_p95_s")?)));
     let Some((worst, longest)) = p95s.max_by(|a, b| a.1.total_cmp(&b.1)) else {
-        return Section::new(Span::Full, HEADING, "No job joined the queue in the window.");
+        return Section::new(
+            Span::Full,
+            HEADING,
+            "No job joined the queue in the window.",
+        );
     };
     let mut lead = match longest > 0.0 {
         true => format!(
             "Jobs of {} accelerator{} have the longest p95 wait: 95% of them start within {}.",
             size_label(worst),
-            if *worst == "1" { "" } else { "s" },
+            if worst == "1" { "" } else { "s" },
             duration(longest)
         ),
         false => "In every size class, at least 95% of the jobs start at once.".to_owned(),
     };
-    let means = results.mean("wait_mean_s").zip(results.mean("recorded_wait_mean_s"));
+    let means = results
+        .mean("wait_mean_s")
+        .zip(results.mean("recorded_wait_mean_s"));
     if let Some((simulated, recorded)) = means {
         let (simulated, recorded) = (duration(simulated), duration(recorded));
         lead += &format!(" The mean wait is {simulated} here, and {recorded} in the recording.");
@@ -44,14 +56,23 @@ pub fn by_size(results: &Results) -> Section {
             let note = recorded.map(|wait| format!("recorded {}", duration(wait)));
             Cell::of(metric, of(size, metric)).note(note.unwrap_or_default())
         };
-        let jobs = crate::report::human::counted(of(size, "jobs_submitted").unwrap_or(0.0), "job");
-        [Cell::new(size_label(size)).note(jobs)].into_iter().chain(METRICS.map(wait)).collect()
+        let jobs = counted(of(size, "jobs_submitted").unwrap_or(0.0), "job");
+        [Cell::new(size_label(size)).note(jobs)]
+            .into_iter()
+            .chain(METRICS.map(wait))
+            .collect()
     };
     let columns = ["Accelerators", "Median wait", "Mean wait", "p95 wait"];
     let section = Section::new(Span::Split, HEADING, lead)
-        .with_chart("waits_by_size", size_chart(results, &sizes, means.is_some()))
+        .with_chart(
+            "waits_by_size",
+            size_chart(results, &sizes, means.is_some()),
+        )
         .with_table(Table::new(columns, sizes.iter().map(row)))
-        .term("wait", "From submission to first start. A job that never started counts with its wait so far.")
+        .term(
+            "wait",
+            "From submission to first start. A job that never started counts with its wait so far.",
+        )
         .explaining(["wait_p50_s", "wait_p95_s"]);
     match means {
         Some(_) => section.term("recorded", "What the trace says that the real jobs waited."),
@@ -62,7 +83,18 @@ pub fn by_size(results: &Results) -> Section {
 fn size_chart(results: &Results, sizes: &[&str], recorded: bool) -> Chart {
     let simulated = ("", "", palette::MAIN, palette::MAIN_LIGHT);
     let series = match recorded {
-        true => vec![(-0.2, simulated), (0.2, ("recorded_", ", recorded", palette::CONTRAST, palette::CONTRAST_LIGHT))],
+        true => vec![
+            (-0.2, simulated),
+            (
+                0.2,
+                (
+                    "recorded_",
+                    ", recorded",
+                    palette::CONTRAST,
+                    palette::CONTRAST_LIGHT,
+                ),
+            ),
+        ],
         false => vec![(0.0, simulated)],
     };
     let half = if recorded { 0.17 } else { 0.3 };
@@ -74,8 +106,10 @@ fn size_chart(results: &Results, sizes: &[&str], recorded: bool) -> Chart {
         for (row, size) in (0..).map(|row| f64::from(row) + offset).zip(sizes) {
             let of = |metric| results.mean(&format!("sizes.{size}.{prefix}wait_{metric}_s"));
             if let Some((median, p95)) = of("p50").zip(of("p95")) {
-                plot.add(Mark::bar(row, half, 0.0..median), dark).label(&format!("Median{suffix}"));
-                plot.add(Mark::bar(row, half, median..p95), light).label(&format!("p95{suffix}"));
+                plot.add(Mark::bar(row, half, 0.0..median), dark)
+                    .label(&format!("Median{suffix}"));
+                plot.add(Mark::bar(row, half, median..p95), light)
+                    .label(&format!("p95{suffix}"));
                 plot.add(Mark::Note((p95, row), duration(p95)), palette::INK);
             }
         }
@@ -87,14 +121,19 @@ pub fn distributions(details: &Details) -> impl Iterator<Item = Section> {
     let waits = (!details.waits_s.is_empty()).then(|| {
         let mut plot = cumulative("Wait", "Jobs started");
         if !details.recorded_waits_s.is_empty() {
-            plot.add(curve(&details.recorded_waits_s), palette::CONTRAST).label("Recorded");
-            plot.add(curve(&details.waits_s), palette::MAIN).label("Simulated");
+            plot.add(curve(&details.recorded_waits_s), palette::CONTRAST)
+                .label("Recorded");
+            plot.add(curve(&details.waits_s), palette::MAIN)
+                .label("Simulated");
         } else {
             plot.add(curve(&details.waits_s), palette::MAIN);
         }
-        let lead = "The share of jobs that waited no longer than each time, in the first replication.";
-        Section::new(Span::Half, "Distribution of waits", lead)
-            .with_chart("wait_distribution", Chart::new("Distribution of waits", plot))
+        let lead =
+            "The share of jobs that waited no longer than each time, in the first replication.";
+        Section::new(Span::Half, "Distribution of waits", lead).with_chart(
+            "wait_distribution",
+            Chart::new("Distribution of waits", plot),
+        )
     });
     let completions = (!details.completion_times_s.is_empty()).then(|| {
         const TITLE: &str = "Distribution of completion times";
@@ -107,14 +146,24 @@ pub fn distributions(details: &Details) -> impl Iterator<Item = Section> {
 }
 
 fn cumulative(x: &str, y: &str) -> Plot {
-    Plot::new(Axis::log(x, Scale::Seconds), Axis::from_zero(y, Scale::Share), 190)
+    Plot::new(
+        Axis::log(x, Scale::Seconds),
+        Axis::from_zero(y, Scale::Share),
+        190,
+    )
 }
 
 /// Rises in a step at each of evenly spaced quantiles.
 fn curve(quantiles: &[f64]) -> Mark {
     let steps = quantiles.len().max(2) as f64 - 1.0;
-    let corners = (0..).map(f64::from).zip(quantiles).flat_map(|(step, &value)| {
-        [(value, (step - 1.0).max(0.0) / steps), (value, step / steps)]
-    });
+    let corners = (0..)
+        .map(f64::from)
+        .zip(quantiles)
+        .flat_map(|(step, &value)| {
+            [
+                (value, (step - 1.0).max(0.0) / steps),
+                (value, step / steps),
+            ]
+        });
     Mark::Line(corners.collect())
 }

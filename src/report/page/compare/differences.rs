@@ -3,7 +3,9 @@
 use super::names;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
 use crate::report::human::{self, Unit, describe};
-use crate::report::page::content::{Block, Cell, Section, Span, Table, Tone, capital, figure, scale};
+use crate::report::page::content::{
+    Block, Cell, Section, Span, Table, Tone, capital, figure, scale,
+};
 use crate::report::page::tables::{members, split};
 use crate::report::page::waits::size_label;
 use crate::report::stored::{Difference, Variant, Verdict};
@@ -25,8 +27,15 @@ fn tone(verdict: Verdict) -> Tone {
 
 /// `+5 min (+2 min to +8 min)`.
 fn with_interval(unit: Unit, difference: &Difference) -> String {
-    let mean = difference.mean.map(|mean| change(unit, mean)).unwrap_or_default();
-    match difference.ci_low.zip(difference.ci_high).filter(|(low, high)| low < high) {
+    let mean = difference
+        .mean
+        .map(|mean| change(unit, mean))
+        .unwrap_or_default();
+    match difference
+        .ci_low
+        .zip(difference.ci_high)
+        .filter(|(low, high)| low < high)
+    {
         Some((low, high)) => format!("{mean} ({} to {})", change(unit, low), change(unit, high)),
         None if difference.verdict == Verdict::Same => String::new(),
         None => mean,
@@ -55,17 +64,35 @@ pub fn overview(baseline: &Variant, others: &[Variant], metrics: &[&str]) -> Sec
             first.into_iter().chain(variants.iter().map(cell)).collect()
         };
         let columns = ["Metric".to_owned(), format!("{} (baseline)", baseline.name)];
-        Block::Table(Table::new(columns.into_iter().chain(names(variants)), metrics.iter().map(row)))
+        Block::Table(Table::new(
+            columns.into_iter().chain(names(variants)),
+            metrics.iter().map(row),
+        ))
     };
-    let mut lead = "Each variant's mean, with its paired difference from the baseline below it.".to_owned();
+    let mut lead =
+        "Each variant's mean, with its paired difference from the baseline below it.".to_owned();
     if others.len() > VARIANTS_PER_TABLE * MOST_TABLES {
-        lead += &format!(" These are the first {}; comparison.csv has all.", VARIANTS_PER_TABLE * MOST_TABLES);
+        lead += &format!(
+            " These are the first {}; comparison.csv has all.",
+            VARIANTS_PER_TABLE * MOST_TABLES
+        );
     }
     Section::new(Span::Full, "Differences and verdicts", lead)
-        .with(others.chunks(VARIANTS_PER_TABLE).take(MOST_TABLES).map(table))
+        .with(
+            others
+                .chunks(VARIANTS_PER_TABLE)
+                .take(MOST_TABLES)
+                .map(table),
+        )
         .term("paired difference", PAIRED)
-        .term("better, worse", "The whole interval is on one side of zero.")
-        .term("inconclusive", "The interval includes zero, or there is none. More replications may settle it.")
+        .term(
+            "better, worse",
+            "The whole interval is on one side of zero.",
+        )
+        .term(
+            "inconclusive",
+            "The interval includes zero, or there is none. More replications may settle it.",
+        )
         .term("same", "Equal in every replication.")
 }
 
@@ -74,18 +101,27 @@ pub fn chart(baseline: &Variant, others: &[Variant], metric: &str) -> Option<Sec
     const MOST_VARIANTS: usize = 30;
     let others = &others[..others.len().min(MOST_VARIANTS)];
     let differences = || others.iter().map(|variant| variant.differences.get(metric));
-    differences().flatten().find(|difference| difference.mean.is_some() && difference.verdict != Verdict::Same)?;
+    differences()
+        .flatten()
+        .find(|difference| difference.mean.is_some() && difference.verdict != Verdict::Same)?;
     let about = describe(metric);
     let (x, factor) = match about.unit {
-        Unit::Share => (Axis::from_zero("Difference, in percentage points", Scale::Number), 100.0),
+        Unit::Share => (
+            Axis::from_zero("Difference, in percentage points", Scale::Number),
+            100.0,
+        ),
         unit => (Axis::from_zero("Difference", scale(unit)), 1.0),
     };
     let mut plot = Plot::of_rows(x, names(others), 30);
     plot.add(Mark::AtX(0.0), palette::INK);
-    let highs = differences().flatten().filter_map(|difference| difference.ci_high.or(difference.mean));
+    let highs = differences()
+        .flatten()
+        .filter_map(|difference| difference.ci_high.or(difference.mean));
     let right = highs.fold(0.0, f64::max) * factor;
     for (row, difference) in (0..).map(f64::from).zip(differences()) {
-        let Some((difference, mean)) = difference.and_then(|difference| Some((difference, difference.mean?))) else {
+        let Some((difference, mean)) =
+            difference.and_then(|difference| Some((difference, difference.mean?)))
+        else {
             continue;
         };
         let (dark, light) = match tone(difference.verdict) {
@@ -94,14 +130,26 @@ pub fn chart(baseline: &Variant, others: &[Variant], metric: &str) -> Option<Sec
             Tone::Neutral => (palette::MUTED, palette::MUTED_LIGHT),
         };
         if let Some((low, high)) = difference.ci_low.zip(difference.ci_high) {
-            plot.add(Mark::Whisker((low * factor, row), (high * factor, row)), light);
+            plot.add(
+                Mark::Whisker((low * factor, row), (high * factor, row)),
+                light,
+            );
         }
-        plot.add(Mark::Dots(vec![(mean * factor, row)]), dark)
-            .add(Mark::Note((right, row), difference.verdict.name().to_owned()), dark);
+        plot.add(Mark::Dots(vec![(mean * factor, row)]), dark).add(
+            Mark::Note((right, row), difference.verdict.name().to_owned()),
+            dark,
+        );
     }
     let title = capital(&about.label);
-    let at = baseline.results.mean(metric).map(|mean| format!(", at {}", figure(about.unit, mean)));
-    let lead = format!("Paired differences with 95% intervals. The dashed line is {}{}.", baseline.name, at.unwrap_or_default());
+    let at = baseline
+        .results
+        .mean(metric)
+        .map(|mean| format!(", at {}", figure(about.unit, mean)));
+    let lead = format!(
+        "Paired differences with 95% intervals. The dashed line is {}{}.",
+        baseline.name,
+        at.unwrap_or_default()
+    );
     let chart = Chart::new(format!("{title}, against {}", baseline.name), plot);
     Some(Section::new(Span::Half, title, lead).with_chart(&format!("difference_{metric}"), chart))
 }
@@ -109,19 +157,35 @@ pub fn chart(baseline: &Variant, others: &[Variant], metric: &str) -> Option<Sec
 /// The groups of jobs that a variant makes worse off, each by the metric that it harms most.
 pub fn losers(baseline: &Variant, others: &[Variant]) -> Section {
     const HEADING: &str = "Who loses";
-    const METRICS: [&str; 5] = ["wait_mean_s", "wait_p95_s", "jct_mean_s", "jobs_completed", "deadline_met_share"];
+    const METRICS: [&str; 5] = [
+        "wait_mean_s",
+        "wait_p95_s",
+        "jct_mean_s",
+        "jobs_completed",
+        "deadline_met_share",
+    ];
     const MOST_PER_VARIANT: usize = 6;
     let mut kinds = vec!["workloads", "accounts", "sizes"];
-    if kinds.iter().any(|kind| members(&baseline.results, kind).len() > 1) {
+    if kinds
+        .iter()
+        .any(|kind| members(&baseline.results, kind).len() > 1)
+    {
         kinds.retain(|kind| members(&baseline.results, kind).len() > 1);
     }
     let (mut rows, mut seen, mut spared) = (Vec::new(), Vec::new(), Vec::new());
     for variant in others {
-        let worse = variant.differences.iter().filter(|(_, difference)| difference.verdict == Verdict::Worse);
+        let worse = variant
+            .differences
+            .iter()
+            .filter(|(_, difference)| difference.verdict == Verdict::Worse);
         let mut harms: Vec<_> = worse
             .filter_map(|(metric, difference)| {
-                let parts = split(metric).filter(|(kind, _, base)| kinds.contains(kind) && METRICS.contains(base))?;
-                let (before, after) = (baseline.results.mean(metric)?, variant.results.mean(metric)?);
+                let parts = split(metric)
+                    .filter(|(kind, _, base)| kinds.contains(kind) && METRICS.contains(base))?;
+                let (before, after) = (
+                    baseline.results.mean(metric)?,
+                    variant.results.mean(metric)?,
+                );
                 Some((parts, before, after, difference))
             })
             .collect();
@@ -132,7 +196,9 @@ pub fn losers(baseline: &Variant, others: &[Variant]) -> Section {
         if harms.is_empty() {
             spared.push(variant.name.clone());
         }
-        for ((kind, member, base), before, after, difference) in harms.into_iter().take(MOST_PER_VARIANT) {
+        for ((kind, member, base), before, after, difference) in
+            harms.into_iter().take(MOST_PER_VARIANT)
+        {
             let about = describe(base);
             let group = match kind {
                 "sizes" => format!("Jobs of size {}", size_label(member)),
@@ -148,14 +214,22 @@ pub fn losers(baseline: &Variant, others: &[Variant]) -> Section {
         }
     }
     if rows.is_empty() {
-        return Section::new(Span::Full, HEADING, "No workload, account or size of job is clearly worse off than in the baseline.");
+        return Section::new(
+            Span::Full,
+            HEADING,
+            "No workload, account or size of job is clearly worse off than in the baseline.",
+        );
     }
-    let mut lead = "The workloads, accounts and sizes of job that are clearly worse off, the hardest hit \
+    let mut lead =
+        "The workloads, accounts and sizes of job that are clearly worse off, the hardest hit \
                     first. Among many groups, a few can look so by chance."
-        .to_owned();
+            .to_owned();
     if !spared.is_empty() {
         lead += &format!(" None is with {}.", human::list(&spared));
     }
-    let table = Table::new(["Variant", "Who", "Baseline", "With the variant"], rows).with_word_columns(2);
-    Section::new(Span::Full, HEADING, lead).with_table(table).explaining(seen)
+    let table =
+        Table::new(["Variant", "Who", "Baseline", "With the variant"], rows).with_word_columns(2);
+    Section::new(Span::Full, HEADING, lead)
+        .with_table(table)
+        .explaining(seen)
 }

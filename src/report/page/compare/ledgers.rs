@@ -14,23 +14,44 @@ pub fn section(variants: &[Variant]) -> Section {
     const MOST_VARIANTS: usize = 30;
     let variants = &variants[..variants.len().min(MOST_VARIANTS)];
     let (baseline, others) = (&variants[0], &variants[1..]);
-    let used = |bucket: &Bucket| variants.iter().any(|variant| share(&variant.results, *bucket) > 0.0);
+    let used = |bucket: &Bucket| {
+        variants
+            .iter()
+            .any(|variant| share(&variant.results, *bucket) > 0.0)
+    };
     let buckets: Vec<_> = of_capacity().filter(used).collect();
     if buckets.is_empty() {
         return Section::new(Span::Full, HEADING, "The window holds no accelerator time.");
     }
-    let points = |variant: &Variant, bucket| (share(&variant.results, bucket) - share(&baseline.results, bucket)) * 100.0;
+    let points = |variant: &Variant, bucket| {
+        (share(&variant.results, bucket) - share(&baseline.results, bucket)) * 100.0
+    };
 
-    let shares = stacks(Axis::from_zero("Share of all accelerator-hours", Scale::Share), variants, &buckets, |variant, bucket| {
-        share(&variant.results, bucket)
-    });
-    let title = format!("Percentage points less (left) and more (right) than {}", baseline.name);
-    let mut moves = stacks(Axis::from_zero(&title, Scale::Number), others, &buckets, points);
+    let shares = stacks(
+        Axis::from_zero("Share of all accelerator-hours", Scale::Share),
+        variants,
+        &buckets,
+        |variant, bucket| share(&variant.results, bucket),
+    );
+    let title = format!(
+        "Percentage points less (left) and more (right) than {}",
+        baseline.name
+    );
+    let mut moves = stacks(
+        Axis::from_zero(&title, Scale::Number),
+        others,
+        &buckets,
+        points,
+    );
     moves.add(Mark::AtX(0.0), palette::INK);
 
     let sentence = |variant: &Variant| {
-        let by_change = |a: &&Bucket, b: &&Bucket| points(variant, **a).total_cmp(&points(variant, **b));
-        let (from, to) = (*buckets.iter().min_by(by_change)?, *buckets.iter().max_by(by_change)?);
+        let by_change =
+            |a: &&Bucket, b: &&Bucket| points(variant, **a).total_cmp(&points(variant, **b));
+        let (from, to) = (
+            *buckets.iter().min_by(by_change)?,
+            *buckets.iter().max_by(by_change)?,
+        );
         (points(variant, to) >= 0.005).then(|| {
             format!(
                 "With {}, {} grows most (+{} points) and {} shrinks most (−{}).",
@@ -44,22 +65,40 @@ pub fn section(variants: &[Variant]) -> Section {
     };
     let sentences: Vec<_> = others.iter().filter_map(sentence).take(3).collect();
     let (lead, plots) = match sentences.is_empty() {
-        true => ("Every variant uses its accelerator-hours as the baseline does.".to_owned(), vec![shares]),
+        true => (
+            "Every variant uses its accelerator-hours as the baseline does.".to_owned(),
+            vec![shares],
+        ),
         false => (sentences.join(" "), vec![shares, moves.without_legend()]),
     };
-    let chart = Chart { title: HEADING.to_owned(), plots };
-    ledger::explaining(Section::new(Span::Full, HEADING, lead).with_chart("ledger", chart), buckets)
+    let chart = Chart {
+        title: HEADING.to_owned(),
+        plots,
+    };
+    ledger::explaining(
+        Section::new(Span::Full, HEADING, lead).with_chart("ledger", chart),
+        buckets,
+    )
 }
 
 /// A row for each variant, with its positive values stacked to the right and the others to the left.
-fn stacks(x: Axis, variants: &[Variant], buckets: &[Bucket], value: impl Fn(&Variant, Bucket) -> f64) -> Plot {
+fn stacks(
+    x: Axis,
+    variants: &[Variant],
+    buckets: &[Bucket],
+    value: impl Fn(&Variant, Bucket) -> f64,
+) -> Plot {
     let mut plot = Plot::of_rows(x, names(variants), 36);
     for (row, variant) in (0..).map(f64::from).zip(variants) {
         let (mut left, mut right) = (0.0, 0.0);
         for &bucket in buckets {
             let value = value(variant, bucket);
             let end = if value < 0.0 { &mut left } else { &mut right };
-            plot.add(Mark::bar(row, 0.34, *end..*end + value), palette::of_bucket(bucket)).label(&ledger::label(bucket));
+            plot.add(
+                Mark::bar(row, 0.34, *end..*end + value),
+                palette::of_bucket(bucket),
+            )
+            .label(&ledger::label(bucket));
             *end += value;
         }
     }

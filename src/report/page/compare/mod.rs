@@ -15,7 +15,11 @@ pub fn page(summary: &Summary) -> Page {
         return Page::default();
     };
     let mut headline: Vec<_> = summary.headline.iter().map(String::as_str).collect();
-    headline.retain(|metric| variants.iter().any(|variant| variant.results.mean(metric).is_some()));
+    headline.retain(|metric| {
+        variants
+            .iter()
+            .any(|variant| variant.results.mean(metric).is_some())
+    });
     let mut sections = vec![
         settings(variants),
         differences::overview(baseline, others, &headline),
@@ -23,12 +27,22 @@ pub fn page(summary: &Summary) -> Page {
         ledgers::section(variants),
         differences::losers(baseline, others),
     ];
-    sections.extend(headline.iter().filter_map(|metric| differences::chart(baseline, others, metric)));
-    Page { sections, ..Page::default() }
+    sections.extend(
+        headline
+            .iter()
+            .filter_map(|metric| differences::chart(baseline, others, metric)),
+    );
+    Page {
+        sections,
+        ..Page::default()
+    }
 }
 
 fn names(variants: &[Variant]) -> Vec<String> {
-    variants.iter().map(|variant| variant.name.clone()).collect()
+    variants
+        .iter()
+        .map(|variant| variant.name.clone())
+        .collect()
 }
 
 fn settings(variants: &[Variant]) -> Section {
@@ -41,19 +55,32 @@ fn settings(variants: &[Variant]) -> Section {
         variants[0].name
     );
     if variants[0].settings.is_empty() {
-        return Section::new(Span::Full, HEADING, "Nothing: every variant has the same settings.");
+        return Section::new(
+            Span::Full,
+            HEADING,
+            "Nothing: every variant has the same settings.",
+        );
     }
     let row = |(place, variant): (usize, &Variant)| {
-        let differs = |(key, value): &(&String, &Option<String>)| place == 0 || variants[0].settings.get(*key) != Some(value);
+        let differs = |(key, value): &(&String, &Option<String>)| {
+            place == 0 || variants[0].settings.get(*key) != Some(value)
+        };
         let line = |(key, value): (&String, &Option<String>)| match value {
             Some(value) if value.chars().count() > LONGEST_VALUE => {
-                format!("{key} = {}…", value.chars().take(LONGEST_VALUE).collect::<String>())
+                format!(
+                    "{key} = {}…",
+                    value.chars().take(LONGEST_VALUE).collect::<String>()
+                )
             }
             Some(value) => format!("{key} = {value}"),
             None => format!("{key} is not set"),
         };
         let mut lines = variant.settings.iter().filter(differs).map(line);
-        let mut text = lines.by_ref().take(MOST_KEYS).collect::<Vec<_>>().join("\n");
+        let mut text = lines
+            .by_ref()
+            .take(MOST_KEYS)
+            .collect::<Vec<_>>()
+            .join("\n");
         match lines.count() {
             0 if text.is_empty() => text += "As the baseline",
             0 => {}
@@ -61,7 +88,10 @@ fn settings(variants: &[Variant]) -> Section {
         }
         vec![Cell::new(&variant.name), Cell::new(text)]
     };
-    let table = Table::new(["Variant", "Settings"], variants.iter().enumerate().map(row));
+    let table = Table::new(
+        ["Variant", "Settings"],
+        variants.iter().enumerate().map(row),
+    );
     Section::new(Span::Full, HEADING, lead).with_table(table.with_word_columns(2))
 }
 
@@ -70,10 +100,19 @@ fn completed(variants: &[Variant]) -> Section {
     let count = |variant: &Variant, metric: &str| variant.results.mean(metric).unwrap_or(0.0);
     let mut plot = Plot::of_rows(Axis::from_zero(HEADING, Scale::Number), names(variants), 34);
     for (row, variant) in (0..).map(f64::from).zip(variants) {
-        let (done, all) = (count(variant, "jobs_completed"), count(variant, "jobs_submitted"));
-        let note = if all > 0.0 { percent(done / all) } else { number(done) };
-        plot.add(Mark::bar(row, 0.3, 0.0..done), palette::MAIN).label("Completed");
-        plot.add(Mark::bar(row, 0.3, done..all), palette::CONTRAST_LIGHT).label("Not completed");
+        let (done, all) = (
+            count(variant, "jobs_completed"),
+            count(variant, "jobs_submitted"),
+        );
+        let note = if all > 0.0 {
+            percent(done / all)
+        } else {
+            number(done)
+        };
+        plot.add(Mark::bar(row, 0.3, 0.0..done), palette::MAIN)
+            .label("Completed");
+        plot.add(Mark::bar(row, 0.3, done..all), palette::CONTRAST_LIGHT)
+            .label("Not completed");
         plot.add(Mark::Note((all, row), note), palette::INK);
     }
 
@@ -82,14 +121,35 @@ fn completed(variants: &[Variant]) -> Section {
     let occurs = |variant: &Variant, metric: &&String| count(variant, metric) > 0.0;
     let row = |variant: &Variant| {
         let fate = |metric: &String| {
-            format!("{} {}", number(count(variant, metric)), describe(metric).label.trim_start_matches("jobs "))
+            format!(
+                "{} {}",
+                number(count(variant, metric)),
+                describe(metric).label.trim_start_matches("jobs ")
+            )
         };
-        let fates: Vec<_> = others.iter().filter(|metric| occurs(variant, metric)).map(fate).collect();
-        let rest = if fates.is_empty() { "–".to_owned() } else { fates.join("\n") };
-        vec![Cell::new(&variant.name), Cell::new(number(count(variant, completed))), Cell::new(rest)]
+        let fates: Vec<_> = others
+            .iter()
+            .filter(|metric| occurs(variant, metric))
+            .map(fate)
+            .collect();
+        let rest = if fates.is_empty() {
+            "–".to_owned()
+        } else {
+            fates.join("\n")
+        };
+        vec![
+            Cell::new(&variant.name),
+            Cell::new(number(count(variant, completed))),
+            Cell::new(rest),
+        ]
     };
-    let table = Table::new(["Variant", "Completed", "The rest"], variants.iter().map(row));
-    let seen = others.iter().filter(|metric| variants.iter().any(|variant| occurs(variant, metric)));
+    let table = Table::new(
+        ["Variant", "Completed", "The rest"],
+        variants.iter().map(row),
+    );
+    let seen = others
+        .iter()
+        .filter(|metric| variants.iter().any(|variant| occurs(variant, metric)));
     let lead = "Read waits and completion times beside these: a variant that drops jobs makes room for the others.";
     Section::new(Span::Split, HEADING, lead)
         .with_chart("jobs_completed", Chart::new(HEADING, plot))

@@ -13,36 +13,70 @@ const MOST_LABELS: usize = 120;
 
 /// The key with more values runs downwards, which leaves the cells wide enough for their labels.
 pub fn plot(points: &Points<'_>, metric: &str, a: usize, b: usize) -> Plot {
-    let (down, across) = if points.key(a).1.len() >= points.key(b).1.len() { (a, b) } else { (b, a) };
+    let (down, across) = if points.key(a).1.len() >= points.key(b).1.len() {
+        (a, b)
+    } else {
+        (b, a)
+    };
     let axis = |key: usize| {
         let (name, values) = points.key(key);
         let shown = thinned(values.len(), MOST_VALUES);
-        (Axis::categories(name, shown.iter().map(|place| values[*place].clone()).collect()), shown)
+        (
+            Axis::categories(
+                name,
+                shown.iter().map(|place| values[*place].clone()).collect(),
+            ),
+            shown,
+        )
     };
     let ((x, columns), (y, rows)) = (axis(across), axis(down));
     let estimates = points.estimates(metric);
     let unit = describe(metric).unit;
     let labelled = rows.len() * columns.len() <= MOST_LABELS;
-    let with_margins = labelled && rows.len() <= 12 && estimates.iter().any(|point| point.ci_low < point.ci_high);
-    let mut plot = Plot::new(x, y, rows.len() as u32 * if with_margins { 40 } else if labelled { 26 } else { 16 });
+    let with_margins =
+        labelled && rows.len() <= 12 && estimates.iter().any(|point| point.ci_low < point.ci_high);
+    let mut plot = Plot::new(
+        x,
+        y,
+        rows.len() as u32
+            * if with_margins {
+                40
+            } else if labelled {
+                26
+            } else {
+                16
+            },
+    );
 
     let ramp = Ramp::new(estimates.iter().filter_map(|point| point.mean).collect());
     for (shade, label) in ramp.legend(unit) {
-        plot.add(Mark::Block((0.0, 0.0), (0.0, 0.0), String::new()), palette::RAMP[shade]).label(&label);
+        plot.add(
+            Mark::Block((0.0, 0.0), (0.0, 0.0), String::new()),
+            palette::RAMP[shade],
+        )
+        .label(&label);
     }
     for (y, row) in (0..).map(f64::from).zip(&rows) {
         for (x, column) in (0..).map(f64::from).zip(&columns) {
             let estimate = estimates[row * points.stride(down) + column * points.stride(across)];
-            let color = estimate.mean.map_or(palette::PAPER, |mean| palette::RAMP[ramp.shade(mean)]);
-            let mut label = estimate.mean.map_or("no data".to_owned(), |mean| figure(unit, mean));
-            if let Some((high, mean)) = estimate.ci_high.zip(estimate.mean).filter(|_| with_margins) {
+            let color = estimate
+                .mean
+                .map_or(palette::PAPER, |mean| palette::RAMP[ramp.shade(mean)]);
+            let mut label = estimate
+                .mean
+                .map_or("no data".to_owned(), |mean| figure(unit, mean));
+            if let Some((high, mean)) = estimate.ci_high.zip(estimate.mean).filter(|_| with_margins)
+            {
                 label += &match unit {
                     Unit::Share => format!("\n±{} pt", number((high - mean) * 100.0)),
                     _ => format!("\n±{}", figure(unit, high - mean)),
                 };
             }
             label.retain(|_| labelled);
-            plot.add(Mark::Block((x - 0.49, y - 0.48), (x + 0.49, y + 0.48), label), color);
+            plot.add(
+                Mark::Block((x - 0.49, y - 0.48), (x + 0.49, y + 0.48), label),
+                color,
+            );
         }
     }
     plot
@@ -71,6 +105,9 @@ impl Ramp {
     }
 
     fn legend(&self, unit: Unit) -> impl Iterator<Item = (usize, String)> {
-        self.0.iter().map(move |bound| format!("≥ {}", figure(unit, *bound))).enumerate()
+        self.0
+            .iter()
+            .map(move |bound| format!("≥ {}", figure(unit, *bound)))
+            .enumerate()
     }
 }

@@ -19,21 +19,32 @@ pub fn page(files: &Files) -> io::Result<Page> {
     let mut sections = vec![introduction(&points, files.summary.replications)];
     sections.extend(points.metrics().map(|metric| section(&points, metric)));
     sections.push(table(&points));
-    Ok(Page { sections, ..Page::default() })
+    Ok(Page {
+        sections,
+        ..Page::default()
+    })
 }
 
 fn introduction(points: &Points<'_>, replications: u32) -> Section {
-    let describe = |(key, values): (&String, &Vec<String>)| format!("{key} ({})", counted(values.len() as f64, "value"));
+    let describe = |(key, values): (&String, &Vec<String>)| {
+        format!("{key} ({})", counted(values.len() as f64, "value"))
+    };
     let keys: Vec<_> = points.keys.iter().map(describe).collect();
-    let mut lead = format!("{} over {}.", counted(points.count() as f64, "point"), list(&keys));
+    let mut lead = format!(
+        "{} over {}.",
+        counted(points.count() as f64, "point"),
+        list(&keys)
+    );
     lead += match points.varied().len() {
         2 if replications > 1 => {
             " A cell gives the mean over its replications and, where there is room, half the width \
              of its 95% interval (±). Darker cells hold higher values."
         }
         2 => " Darker cells hold higher values.",
-        3.. => " For each key, the line is the mean over all values of the other keys, and the band \
-                reaches from the lowest point to the highest.",
+        3.. => {
+            " For each key, the line is the mean over all values of the other keys, and the band \
+                reaches from the lowest point to the highest."
+        }
         _ if replications > 1 => {
             " Each is the mean over its replications. The spread is from their 5th to their 95th \
              percentile: what any one of them might give."
@@ -53,10 +64,18 @@ fn section(points: &Points<'_>, metric: &str) -> Section {
             Better::Neither => "",
         };
     let (plots, most) = match points.varied()[..] {
-        [a, b] => (vec![heat_map::plot(points, metric, a, b)], heat_map::MOST_VALUES),
+        [a, b] => (
+            vec![heat_map::plot(points, metric, a, b)],
+            heat_map::MOST_VALUES,
+        ),
         ref keys => {
             let most = MOST_ON_A_LINE / keys.len().max(1);
-            (keys.iter().map(|key| line(points, metric, *key, most)).collect(), most)
+            (
+                keys.iter()
+                    .map(|key| line(points, metric, *key, most))
+                    .collect(),
+                most,
+            )
         }
     };
     if points.keys.values().any(|values| values.len() > most) {
@@ -83,7 +102,11 @@ fn line(points: &Points<'_>, metric: &str, key: usize, most: usize) -> Plot {
     let values: Vec<_> = shown.iter().map(|place| values[*place].clone()).collect();
     let about = describe(metric);
     let y = Axis::fitted(&capital(&about.label), scale(about.unit));
-    let spread = if is_alone { SPREAD.0 } else { "Range over the other keys" };
+    let spread = if is_alone {
+        SPREAD.0
+    } else {
+        "Range over the other keys"
+    };
     let places = Places::new(name, &values);
     let with_dots = !places.ordered || values.len() <= MOST_DOTS;
     let (mut plot, means) = places.plot(y, &estimates, spread);
@@ -110,20 +133,34 @@ fn table(points: &Points<'_>) -> Section {
     let names: Vec<_> = varied.iter().map(|key| points.key(*key).0).collect();
     let table = |metrics: &[&str]| {
         let row = |point: usize| {
-            let values = varied.iter().map(|key| points.key(*key).1[points.place(point, *key)].as_str());
+            let values = varied
+                .iter()
+                .map(|key| points.key(*key).1[points.place(point, *key)].as_str());
             let cell = |metric: &&str| {
                 let estimate = points.estimates(metric)[point];
                 let spread = range(describe(metric).unit, estimate.p5, estimate.p95);
                 Cell::of(metric, estimate.mean).note(spread.unwrap_or_default())
             };
-            [Cell::new(values.collect::<Vec<_>>().join(", "))].into_iter().chain(metrics.iter().map(cell)).collect()
+            [Cell::new(values.collect::<Vec<_>>().join(", "))]
+                .into_iter()
+                .chain(metrics.iter().map(cell))
+                .collect()
         };
-        let labels: Vec<_> = metrics.iter().map(|metric| describe(metric).label).collect();
-        let columns = [names.join(", ")].into_iter().chain(labels.iter().map(|label| capital(label)));
+        let labels: Vec<_> = metrics
+            .iter()
+            .map(|metric| describe(metric).label)
+            .collect();
+        let columns = [names.join(", ")]
+            .into_iter()
+            .chain(labels.iter().map(|label| capital(label)));
         let table = Table::new(columns, (0..points.count()).map(row));
         Block::Folded(capital(&list(&labels)), Box::new(Block::Table(table)))
     };
-    Section::new(Span::Full, "Every point", "Each mean, with its spread below it.")
-        .with(metrics.chunks(METRICS_PER_TABLE).map(table))
-        .term(SPREAD.0, SPREAD.1)
+    Section::new(
+        Span::Full,
+        "Every point",
+        "Each mean, with its spread below it.",
+    )
+    .with(metrics.chunks(METRICS_PER_TABLE).map(table))
+    .term(SPREAD.0, SPREAD.1)
 }

@@ -17,7 +17,11 @@ pub struct Points<'a> {
 
 impl<'a> Points<'a> {
     pub fn read(files: &'a Files) -> io::Result<Self> {
-        let sweep = files.summary.sweep.as_ref().ok_or_else(|| invalid("summary.json names no keys"))?;
+        let sweep = files
+            .summary
+            .sweep
+            .as_ref()
+            .ok_or_else(|| invalid("summary.json names no keys"))?;
         let keys = &sweep.keys;
         let count = keys.values().map(Vec::len).fold(1, usize::saturating_mul);
         if keys.is_empty() || count == 0 || count as u64 > sweep.runs {
@@ -28,18 +32,28 @@ impl<'a> Points<'a> {
         let empty = |metric: &'a String| (metric.as_str(), vec![Estimate::default(); count]);
         let mut estimates: IndexMap<_, _> = files.summary.headline.iter().map(empty).collect();
         let found = files.rows("points.csv", |header, row| {
-            let Some(column) = row.get(keys.len()).and_then(|metric| estimates.get_mut(metric)) else {
+            let Some(column) = row
+                .get(keys.len())
+                .and_then(|metric| estimates.get_mut(metric))
+            else {
                 return Ok(());
             };
             let mut point = 0;
             for ((places, values), cell) in places.iter().zip(keys.values()).zip(row) {
                 // An apostrophe keeps a value from being a spreadsheet's formula.
-                let place = places.get(cell).or_else(|| places.get(cell.strip_prefix('\'')?));
-                point = point * values.len() + place.ok_or_else(|| invalid(format!("`{cell}` was not swept")))?;
+                let place = places
+                    .get(cell)
+                    .or_else(|| places.get(cell.strip_prefix('\'')?));
+                point = point * values.len()
+                    + place.ok_or_else(|| invalid(format!("`{cell}` was not swept")))?;
             }
             let field = |name| {
                 let mut cells = header.iter().zip(row).skip(keys.len());
-                number(cells.find(|(title, _)| *title == name).map_or("", |(_, cell)| cell))
+                number(
+                    cells
+                        .find(|(title, _)| *title == name)
+                        .map_or("", |(_, cell)| cell),
+                )
             };
             column[point] = Estimate {
                 mean: field("mean")?,
@@ -52,7 +66,9 @@ impl<'a> Points<'a> {
             Ok(())
         })?;
         estimates.retain(|_, column| column.iter().any(|estimate| estimate.mean.is_some()));
-        found.then_some(Self { keys, estimates }).ok_or_else(|| invalid("it holds no points.csv"))
+        found
+            .then_some(Self { keys, estimates })
+            .ok_or_else(|| invalid("it holds no points.csv"))
     }
 
     pub fn count(&self) -> usize {
@@ -70,7 +86,9 @@ impl<'a> Points<'a> {
 
     /// The keys that have several values, or else the first.
     pub fn varied(&self) -> Vec<usize> {
-        let varied: Vec<_> = (0..self.keys.len()).filter(|key| self.keys[*key].len() > 1).collect();
+        let varied: Vec<_> = (0..self.keys.len())
+            .filter(|key| self.keys[*key].len() > 1)
+            .collect();
         if varied.is_empty() { vec![0] } else { varied }
     }
 

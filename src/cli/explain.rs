@@ -1,0 +1,48 @@
+//! `podsim explain`.
+
+use std::path::PathBuf;
+
+use super::source::Source;
+use super::{Failure, print};
+use crate::experiment::explain::{explain, find_job};
+use crate::formats::{InputError, quote};
+use crate::report::story;
+use crate::scheduler::Policies;
+
+/// Tell one job's story: why it waited, what cut it, and what it lost
+#[derive(clap::Args)]
+#[command(after_help = "\
+Give the --variant, --set and --seed of the run that you are asking about.
+
+Example:
+  podsim explain cluster.toml pretrain-12")]
+pub struct Args {
+    /// The scenario file, such as the scenario.toml of a result
+    scenario: PathBuf,
+    /// The job's id, as jobs.csv has it
+    job_id: String,
+    /// The replication to follow; jobs.csv holds the first, number 0
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    replication: u32,
+    /// Print the story as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    source: Source,
+}
+
+pub fn run(args: &Args, policies: &Policies) -> Result<(), Failure> {
+    let scenario = &args.source.resolve(&args.scenario, policies)?.scenario;
+    let job = find_job(scenario, &args.job_id)?;
+    let story = explain(scenario, policies, args.replication, job)?.ok_or_else(|| {
+        InputError::new(format!(
+            "job {} is not submitted in this run",
+            quote(&args.job_id)
+        ))
+        .fix("give an id from the jobs.csv of a run with the same flags")
+    })?;
+    match args.json {
+        true => print(format_args!("{:#}\n", story::json(scenario, &story))),
+        false => print(story::text(scenario, &story)),
+    }
+}

@@ -1,0 +1,128 @@
+//! A job's story in plain lines, and as JSON.
+
+mod json;
+mod text;
+
+use super::human::counted;
+use super::node_names::NodeNames;
+use crate::experiment::explain::{Attempt, Job, Story};
+use crate::model::{JobId, Micros, Outcome, Scenario};
+use crate::sim::WaitReason;
+
+pub fn text(scenario: &Scenario, story: &Story) -> String {
+    Teller::new(scenario, story).text()
+}
+
+pub fn json(scenario: &Scenario, story: &Story) -> serde_json::Value {
+    Teller::new(scenario, story).json()
+}
+
+/// A reason's name, its wording, and the other job that it is about.
+fn describe(reason: WaitReason) -> (&'static str, &'static str, Option<JobId>) {
+    use WaitReason as R;
+    let (name, words) = match reason {
+        R::NotBefore => ("not_before", "its own not_before had not passed"),
+        R::RequeueDelay => ("requeue_delay", "it was waiting out the requeue delay"),
+        R::Overflow => (
+            "overflow_after",
+            "it had not waited long enough to overflow into its pools",
+        ),
+        R::Quota => ("quota", "its account had too little quota left"),
+        R::TooFewFree => ("too_few_free", "too few accelerators were free"),
+        R::WrongPlaces => (
+            "wrong_places",
+            "enough accelerators were free, but in the wrong places",
+        ),
+        R::NodesOut => (
+            "nodes_out",
+            "nodes that it needed were out of service or draining",
+        ),
+        R::Notice => (
+            "notice",
+            "it would not have ended before an announced outage",
+        ),
+        R::Behind(_) => ("behind", "it fitted, but was in the queue behind job"),
+        R::HeldFor(_) => ("held_for", "it fitted, but the room was held for job"),
+        R::NotConsidered => ("not_considered", "it fitted, but backfill passed it over"),
+        R::NextCycle => (
+            "next_cycle",
+            "it fitted, and waited for the scheduler's next cycle",
+        ),
+    };
+    match reason {
+        R::Behind(job) | R::HeldFor(job) => (name, words, Some(job)),
+        _ => (name, words, None),
+    }
+}
+
+fn sum(lengths: impl Iterator<Item = Micros>) -> Micros {
+    lengths.fold(Micros::ZERO, |sum, length| sum + length)
+}
+
+struct Teller<'a> {
+    scenario: &'a Scenario,
+    story: &'a Story,
+    names: NodeNames,
+}
+
+impl<'a> Teller<'a> {
+    fn new(scenario: &'a Scenario, story: &'a Story) -> Self {
+        let names = NodeNames::new(&scenario.pools);
+        Self {
+            scenario,
+            story,
+            names,
+        }
+    }
+
+    fn name(&self, job: JobId) -> String {
+        self.scenario.job_name(job).to_string()
+    }
+
+    fn workload(&self) -> &str {
+        &self.scenario.workloads[self.story.job.id.workload as usize].name
+    }
+
+    fn nodes(&self, attempt: &Attempt) -> String {
+        self.names.list(attempt.nodes.iter().cloned()).to_string()
+    }
+
+    fn disruption(&self, attempt: &Attempt) -> Option<&str> {
+        let Outcome::Struck { disruption, .. } = attempt.outcome else {
+            return None;
+        };
+        Some(&self.scenario.disruptions[disruption?].name)
+    }
+
+    fn rejection(&self) -> String {
+        let Job {
+            accelerators,
+            slices,
+            account,
+            ..
+        } = &self.story.job;
+        let (size, all) = (accelerators.times(*slices), self.scenario.accelerators());
+        let mut accounts = self.scenario.accounts.iter();
+        let account = accounts.find(|known| Some(&known.name) == account.as_ref());
+        let allowed = account
+            .and_then(|account| Some(account.quota?.as_f64() + account.borrow_limit.as_f64()));
+        match allowed {
+            _ if size > all => format!(
+                "the whole cluster has {}",
+                counted(all.as_f64(), "accelerator")
+            ),
+            Some(allowed) if size.as_f64() > allowed => {
+                format!(
+                    "its account may hold at most {}",
+                    counted(allowed, "accelerator")
+                )
+            }
+            _ => "it would fit in none of the pools that it may use, even healthy and empty"
+                .to_owned(),
+        }
+    }
+
+    fn lost(&self) -> Micros {
+        sum(self.story.attempts().map(|attempt| attempt.lost))
+    }
+}
