@@ -1,15 +1,18 @@
 //! Arguments, progress and exit codes. Each subcommand is a file with its `Args` and its `run`.
 
+mod check;
 mod compare;
 mod completions;
 mod explain;
 mod failure;
+mod init;
 mod merge;
 mod output;
 mod plan;
 mod progress;
 mod report;
 mod run;
+mod schema;
 mod slurm;
 mod source;
 mod sweep;
@@ -39,6 +42,8 @@ Exit codes: 0 done, 1 failed while running, 2 bad input or usage, 3 no value mee
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Check(check::Args),
     Run(run::Args),
     Compare(compare::Args),
     Sweep(sweep::Args),
@@ -46,6 +51,7 @@ enum Command {
     Plan(plan::Args),
     Explain(explain::Args),
     Report(report::Args),
+    Schema(schema::Args),
     Completions(completions::Args),
 }
 
@@ -58,6 +64,8 @@ enum Command {
 /// ```
 pub fn main(policies: Policies) -> ExitCode {
     let done = match Cli::parse().command {
+        Command::Init(args) => init::run(&args),
+        Command::Check(args) => check::run(&args, &policies),
         Command::Run(args) => run::run(&args, &policies),
         Command::Compare(args) => compare::run(&args, &policies),
         Command::Sweep(args) => sweep::run(&args, &policies),
@@ -65,6 +73,7 @@ pub fn main(policies: Policies) -> ExitCode {
         Command::Plan(args) => plan::run(&args, &policies),
         Command::Explain(args) => explain::run(&args, &policies),
         Command::Report(args) => report::run(&args),
+        Command::Schema(args) => schema::run(&args, &policies),
         Command::Completions(args) => completions::run(&args),
     };
     done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -58,6 +58,9 @@ pub struct Args {
 pub fn run(args: &Args, policies: &Policies) -> Result<(), Failure> {
     let resolved = args.source.resolve(&args.scenario, policies)?;
     let scenario = &resolved.scenario;
+    for key in resolved.unused_keys() {
+        args.output.note(format_args!("note: {key}"));
+    }
     let implied = args.export_job.first().map(|_| Export::Tensorboard);
     let options = RecordOptions {
         job_events: args.job_events,

@@ -39,11 +39,16 @@ fn setting(text: &str) -> Result<(String, String), &'static str> {
 impl Source {
     /// The one scenario of a command that varies nothing.
     pub fn resolve(&self, file: &Path, policies: &Policies) -> Result<Resolved, Failure> {
+        Ok(self.single(file, policies)?.first()?)
+    }
+
+    /// A grid of just that scenario.
+    pub fn single(&self, file: &Path, policies: &Policies) -> Result<Grid, Failure> {
         if self.variant.len() > 1 {
             let error = InputError::new("this command takes one variant").at_key("--variant");
             return Err(error.fix("use `podsim compare` for several").into());
         }
-        Ok(self.grid(&[file.to_owned()], &[], policies)?.first()?)
+        self.grid(&[file.to_owned()], &[], policies)
     }
 
     /// The scenarios of these files with each `--vary` in `vary`.

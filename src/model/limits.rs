@@ -12,6 +12,10 @@ pub const ACCELERATORS: u64 = 1_000_000_000;
 pub const SLICES: u32 = 256;
 /// Pools in one scenario.
 pub const POOLS: usize = 10_000;
+/// Workloads, disruptions, partitions or accounts in one scenario, each.
+pub const TABLES: usize = 10_000;
+/// The nodes that each disruption may strike, summed over the disruptions.
+pub const TARGETS: u64 = 100_000_000;
 /// A duration in a scenario or a trace.
 pub const DURATION: Micros = Micros::years(1_000);
 /// A drawn duration; longer draws are cut to this.

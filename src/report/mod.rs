@@ -7,6 +7,7 @@ mod file_names;
 pub mod folder;
 mod lanes;
 mod node_names;
+pub mod overview;
 mod page;
 mod record;
 mod rows;

@@ -264,7 +264,7 @@ fn more(count: usize, file: &str) -> String {
     }
 }
 
-fn table(rows: impl IntoIterator<Item = Row>) -> String {
+pub(super) fn table(rows: impl IntoIterator<Item = Row>) -> String {
     let mut table = TabWriter::new(Vec::new()).padding(3);
     for row in rows {
         let cells: Vec<_> = row.iter().map(|cell| printable(cell)).collect();
@@ -279,6 +279,6 @@ fn table(rows: impl IntoIterator<Item = Row>) -> String {
 }
 
 /// Users' names cannot move the cursor or break a table.
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -9,6 +9,23 @@ use super::requests::pools_of;
 use super::workloads::Read;
 use crate::model::{Arrivals, Disruption, Micros, Scenario, Timing, limits};
 
+/// Comes before any table is read.
+pub fn check_tables(root: &Field) -> Result<()> {
+    for (key, limit) in [
+        ("pools", limits::POOLS),
+        ("partitions", limits::TABLES),
+        ("disruptions", limits::TABLES),
+        ("workloads", limits::TABLES),
+        ("accounts", limits::TABLES),
+    ] {
+        if let Some((_, table)) = root.named(key).get(limit) {
+            let problem = format!("a scenario may have {} {key}", HumanCount(limit as u64));
+            return Err(table.error(problem, "join those that are alike"));
+        }
+    }
+    Ok(())
+}
+
 pub fn check(root: &Field, scenario: &Scenario, workloads: &[Read], flows: &[Flow]) -> Result<()> {
     let mut jobs = 0.0;
     for (Read { table, .. }, flow) in workloads.iter().zip(flows) {

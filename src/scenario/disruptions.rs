@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use indicatif::HumanCount;
+
 use super::dist::sampled;
 use super::field::{Field, Result};
 use super::inputs::Files;
@@ -10,7 +12,7 @@ use super::pools;
 use crate::formats::{Faults, InputError, NodeOutages, choices, quote};
 use crate::model::{
     Cause, Disruption, Dist, Drain, Micros, NodeId, Outage, Pool, Rollout, RolloutOrder, Scenario,
-    Scope, Timing,
+    Scope, Timing, limits,
 };
 
 /// The enabled disruptions of a scenario whose pools and partitions are already read.
@@ -29,7 +31,7 @@ pub fn disruptions(root: &Field, scenario: &Scenario, files: &Files) -> Result<V
             .map(Field::duration)
             .transpose()?,
     };
-    let mut disruptions = Vec::new();
+    let (mut disruptions, mut targets) = (Vec::new(), 0);
     for (name, table) in root.named("disruptions") {
         // Read even if it is disabled, so that disabling a misspelled name is an error.
         let word = table.require("cause")?.word()?;
@@ -39,7 +41,16 @@ pub fn disruptions(root: &Field, scenario: &Scenario, files: &Files) -> Result<V
         if let Some(cause) = cause
             && table.is_enabled()?
         {
-            disruptions.push(reader.disruption(name, cause, &table)?);
+            let disruption = reader.disruption(name, cause, &table)?;
+            targets += u64::from(nodes::count(&disruption.nodes));
+            if targets > limits::TARGETS {
+                let problem = format!(
+                    "the disruptions' nodes add up to more than the limit of {}",
+                    HumanCount(limits::TARGETS)
+                );
+                return Err(table.error(problem, "join disruptions, or narrow their `pool`"));
+            }
+            disruptions.push(disruption);
         }
     }
     Ok(disruptions)

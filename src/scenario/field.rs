@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::kind::{Absent, Kind, Quantity, Unit};
 use super::tree::{Entries, Node, Value};
 use crate::formats::{InputError, choices, quote, suggest, units};
-use crate::model::{Micros, same_word};
+use crate::model::{Micros, NodeState, same_word};
 
 pub type Result<T> = std::result::Result<T, InputError>;
 
@@ -284,7 +284,11 @@ impl<'a> Field<'a> {
         let Some(keys) = self.kind.keys() else {
             return self.mismatch("a plain value", "this key takes no table or distribution");
         };
+        let is_state = NodeState::all().any(|state| state.name().to_lowercase() == name);
         let fix = match super::keys::home_of(name) {
+            _ if is_state && self.key.ends_with(".transitions") => {
+                "that state lasts as long as a disruption's `duration` says".to_owned()
+            }
             Some(home) if suggest(name, keys.iter().map(|key| key.name)).is_none() => {
                 format!("it belongs {home}")
             }

@@ -127,7 +127,7 @@ pub const WORKLOAD: &[Key] = &[
     key("daily", List(&NUMBER), Unset, "24 weights that shape the rate of `interarrival` by the hour."),
     key("weekly", List(&NUMBER), Unset, "7 weights that shape the rate of `interarrival` by the day."),
     key("trace", Path, Unset, "A file of jobs, plain or gzipped."),
-    key("format", Text, Unset, "The trace's format; by default, told from its content."),
+    key("format", Kind::Format, Unset, "The trace's format; by default, told from its content."),
     key("columns", Kind::Columns, Unset, "The trace's column for each job field, or the names of all columns of a file with no header."),
     key("where", Named(&List(&Text)), Unset, "Keeps the rows of the trace whose columns have these values."),
     key("resample", INTERVAL, Unset, "Each replication after the first redraws the trace in blocks of this length."),

@@ -29,6 +29,8 @@ pub enum Kind {
     Word(&'static [&'static str]),
     /// A policy's name: the built-in ones, and where to find all that are registered.
     Policy(&'static [&'static str], fn(&PolicyNames) -> &[String]),
+    /// The name of a format of job traces.
+    Format,
     Fixed(Quantity),
     /// A constant or a distribution.
     Sampled(Quantity),

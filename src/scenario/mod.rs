@@ -14,6 +14,7 @@ mod inputs;
 mod keys;
 mod kind;
 mod nodes;
+mod oversized;
 mod pools;
 mod profile;
 mod record;
@@ -22,11 +23,14 @@ mod resolve;
 mod scheduler;
 mod schema;
 mod template;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod unused;
 mod warnings;
 mod workloads;
 
+pub use demand::Demand;
 pub use document::Document;
 pub use inputs::Inputs;
 pub use resolve::Resolved;

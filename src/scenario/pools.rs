@@ -16,12 +16,6 @@ pub fn pools(root: &Field, files: &Files) -> Result<Vec<Pool>> {
     if tables.is_empty() {
         return Err(root.error("the scenario has no pool", "add [pools.NAME] with `nodes` and `accelerators_per_node`; `podsim init` writes an example"));
     }
-    if let Some((_, table)) = tables.get(limits::POOLS) {
-        return Err(table.error(
-            format!("a scenario may have {} pools", limits::POOLS),
-            "join pools of like nodes",
-        ));
-    }
     let (mut pools, mut nodes, mut accelerators) = (Vec::new(), 0, 0);
     for (name, table) in &tables {
         let pool = pool(name, table, nodes, files)?;

@@ -30,11 +30,12 @@ impl Resolved {
 
     /// A hash of the scenario and the content of its input files, wherever they lie.
     pub fn fingerprint(&self) -> String {
-        let mut hash = Sha256::new_with_prefix(self.table(&|_| String::new()).to_string());
-        self.sources
-            .iter()
-            .for_each(|source| hash.update(source.sha256()));
-        hex(hash)
+        let content = |path| {
+            let path = absolute(path);
+            let source = self.sources.iter().find(|source| source.path == path);
+            source.map_or("", |source| source.sha256()).to_owned()
+        };
+        hex(Sha256::new_with_prefix(self.table(&content).to_string()))
     }
 
     /// Every value that is given, by its dotted key, but for the name and the variants.

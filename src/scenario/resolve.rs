@@ -15,9 +15,21 @@ pub struct Resolved {
     /// scenario, so that a result is the same wherever it is run from.
     pub warnings: Vec<String>,
     pub demand: Demand,
+    /// That of each of the scenario's workloads.
+    pub demands: Vec<Demand>,
     /// The input files, with the rows that were skipped in each.
     pub sources: Vec<Arc<Source>>,
     pub(super) document: Document,
+}
+
+impl Resolved {
+    /// The names of the variants that could still be applied: none once one has been.
+    pub fn variants(&self) -> Vec<String> {
+        if self.document.is_variant {
+            return Vec::new();
+        }
+        self.document.variants()
+    }
 }
 
 impl Document {
@@ -30,6 +42,7 @@ impl Document {
 fn resolve(document: &Document, inputs: &Inputs, policies: &PolicyNames) -> Result<Resolved> {
     document.check_version()?;
     let (root, files) = (document.field(), Files::new(inputs));
+    bounds::check_tables(&root)?;
     root.read("description", Field::text)?;
     let stem = || {
         document
@@ -72,6 +85,8 @@ fn resolve(document: &Document, inputs: &Inputs, policies: &PolicyNames) -> Resu
         .collect();
     bounds::check(&root, &scenario, &workloads, &flows)?;
     let (demand, sources) = (Demand::of(&scenario, &flows), files.into_used());
+    let demands = flows.chunks(1).map(|own| Demand::of(&scenario, own));
+    let demands = demands.collect();
     warnings.extend(warnings::about_demand(&scenario, &demand, &flows));
     warnings.extend(warnings::about_inputs(&root, &sources, &workloads));
     scenario.workloads = workloads.into_iter().map(|read| read.workload).collect();
@@ -79,6 +94,7 @@ fn resolve(document: &Document, inputs: &Inputs, policies: &PolicyNames) -> Resu
         scenario,
         warnings,
         demand,
+        demands,
         sources,
         document: document.clone(),
     })

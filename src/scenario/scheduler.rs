@@ -23,6 +23,10 @@ pub fn settings(root: &Field, names: &PolicyNames) -> Result<SchedulerSettings> 
         }
     }
     for field in table.get("eviction").iter().flat_map(Field::items) {
+        if field.shown().contains([',', ';']) {
+            let fix = "write several as a list: `[\"priority\", \"reclaim\"]`";
+            return Err(field.error("this is one text, not a list", fix));
+        }
         let name = policy(&field, &names.eviction)?;
         if settings.eviction.contains(&name) {
             return Err(field.error(format!("`{name}` is listed twice"), "remove one"));

@@ -4,6 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::keys::{DISTRIBUTION, ROOT, SCENARIO, VARIANT};
 use super::kind::{Absent, Key, Kind, Quantity, Unit};
+use crate::formats::JobFormat;
 use crate::model::PolicyNames;
 
 /// It checks names, types and ranges; only resolving checks keys against each other.
@@ -53,6 +54,7 @@ fn of_kind(kind: Kind, policies: &PolicyNames) -> Value {
         Kind::Text | Kind::Path | Kind::Parameter => json!({ "type": ["string", "number"] }),
         Kind::Flag => json!({ "type": "boolean" }),
         Kind::Word(words) => one_of(words),
+        Kind::Format => one_of(&Vec::from_iter(JobFormat::names())),
         Kind::Policy(_, registered) => one_of(registered(policies)),
         Kind::Fixed(quantity) => number(quantity),
         Kind::Sampled(quantity) => json!({ "anyOf": [number(quantity), distribution] }),

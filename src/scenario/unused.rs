@@ -8,10 +8,10 @@ use super::field::Field;
 use super::kind::Kind;
 use super::tree::Node;
 use crate::formats::InputError;
-use crate::model::{CheckpointInterval, Drain, JobExtras, Scenario, Timing, Workload};
+use crate::model::{CheckpointInterval, Drain, JobExtras, Scenario, Timing, TraceJob, Workload};
 
 impl Resolved {
-    /// A message for each key that has no effect. It reads every row of the traces.
+    /// A message for each key that has no effect.
     pub fn unused_keys(&self) -> Vec<InputError> {
         let mut search = Search {
             root: self.document.field(),
@@ -190,7 +190,10 @@ impl Search<'_> {
         let some_row = |has: fn(&JobExtras) -> bool| {
             rows.iter().filter_map(|job| job.extras.as_deref()).any(has)
         };
-        if jobs.checkpoint_interval.is_none() && !some_row(|row| row.checkpoint_interval.is_some())
+        let costs = [&jobs.checkpoint_write, &jobs.checkpoint_size, &jobs.restore];
+        if costs.iter().any(|cost| cost.is_some())
+            && jobs.checkpoint_interval.is_none()
+            && !some_row(|row| row.checkpoint_interval.is_some())
         {
             self.idle(
                 &path,
@@ -212,7 +215,10 @@ impl Search<'_> {
                 "as nothing interrupts the jobs, so no checkpoint pays",
             );
         }
-        if jobs.slices.is_none() && !some_row(|row| row.slices.is_some()) {
+        if jobs.slice_prefix.is_some()
+            && jobs.slices.is_none()
+            && !some_row(|row| row.slices.is_some())
+        {
             self.idle(&path, &["slice_prefix"], &["slices"], "without `slices`");
         }
         if scenario
@@ -250,31 +256,31 @@ impl Search<'_> {
                 "unless `scheduler.order` is `priority`, or jobs are evicted",
             );
         }
-        if !rows.is_empty() {
-            for (key, is_in_every_row) in [
-                (
-                    "accelerators",
-                    rows.iter().all(|job| job.accelerators.is_some()),
-                ),
-                ("runtime", rows.iter().all(|job| job.runtime.is_some())),
-                (
-                    "time_limit",
-                    rows.iter().all(|job| job.time_limit.is_some()),
-                ),
-                ("pool", rows.iter().all(|job| job.pool.is_some())),
-                ("user", rows.iter().all(|job| job.user.is_some())),
-                ("account", rows.iter().all(|job| job.account.is_some())),
-            ] {
-                if is_in_every_row {
-                    self.idle(
-                        &path,
-                        &[key],
-                        &["trace"],
-                        "as it is only a default, and every row of the trace has its own",
-                    );
-                }
+        self.defaults(workload, rows);
+    }
+
+    fn defaults(&mut self, workload: &Workload, rows: &[TraceJob]) {
+        let jobs = &workload.jobs;
+        let mut check = |key, is_given: bool, has_own: fn(&TraceJob) -> bool| {
+            if is_given && !rows.is_empty() && rows.iter().all(has_own) {
+                let why = "as it is only a default, and every row of the trace has its own";
+                self.idle(&["workloads", &workload.name], &[key], &["trace"], why);
             }
-        }
+        };
+        check("accelerators", jobs.accelerators.is_some(), |row| {
+            row.accelerators.is_some()
+        });
+        check("runtime", jobs.runtime.is_some(), |row| {
+            row.runtime.is_some()
+        });
+        check("time_limit", jobs.time_limit.is_some(), |row| {
+            row.time_limit.is_some()
+        });
+        check("pool", jobs.pool.is_some(), |row| row.pool.is_some());
+        check("user", jobs.user.is_some(), |row| row.user.is_some());
+        check("account", jobs.account.is_some(), |row| {
+            row.account.is_some()
+        });
     }
 }
 

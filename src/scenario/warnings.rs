@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::demand::{Demand, Flow};
 use super::field::Field;
 use super::inputs::Source;
@@ -14,7 +16,7 @@ pub fn about_cluster(scenario: &Scenario) -> Vec<String> {
         .disruptions
         .iter()
         .filter(|disruption| disruption.cause == Cause::Preemption);
-    let preempted: Vec<_> = preemptions
+    let preempted: HashSet<_> = preemptions
         .flat_map(|disruption| &disruption.nodes)
         .map(|nodes| scenario.pool_of(nodes.start))
         .collect();
