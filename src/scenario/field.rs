@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use super::kind::{Absent, Kind, Quantity, Unit};
+use super::kind::{Absent, Key, Kind, Quantity, Unit};
 use super::tree::{Entries, Node, Value};
 use crate::formats::{InputError, choices, quote, suggest, units};
 use crate::model::{Micros, NodeState, same_word};
@@ -258,23 +258,24 @@ impl<'a> Field<'a> {
     }
 
     fn table_advice(&self) -> String {
-        let required = self
-            .kind
-            .keys()
-            .into_iter()
-            .flatten()
-            .filter(|key| key.absent == Absent::Required);
-        let required: Vec<String> = required.map(|key| format!("{} = …", key.name)).collect();
+        let keys = self.kind.keys().unwrap_or_default();
+        let (parent, name) = self.key.rsplit_once('.').unwrap_or(("", &self.key));
+        let spell = |key: &Key| format!("{} = …", key.name);
+        let required = keys.iter().filter(|key| key.absent == Absent::Required);
+        let required: Vec<String> = required.map(spell).collect();
+        let is_named = self.siblings.is_some();
         match self.kind {
             Kind::Named(Kind::Table(_) | Kind::Variant) => {
                 format!("give each a name: [{}.NAME]", self.key)
             }
-            _ if self.siblings.is_some() && required.is_empty() => {
-                let parent = self.key.rsplit_once('.').map_or("", |(parent, _)| parent);
+            _ if is_named && keys.iter().any(|key| key.name == name) => {
                 format!("put its keys under a name: [{parent}.NAME]")
             }
             Kind::Table(_) if !required.is_empty() => {
                 format!("write `{{ {} }}`", required.join(", "))
+            }
+            Kind::Table([first, ..]) if is_named && first.name != "enabled" => {
+                format!("write its keys in braces, as in `{{ {} }}`", spell(first))
             }
             _ => format!("put its keys under [{}]", self.key),
         }

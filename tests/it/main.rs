@@ -1,5 +1,6 @@
 //! Tests of the `podsim` binary, a module per topic.
 
+mod check;
 mod compare;
 mod explain;
 mod plan;
