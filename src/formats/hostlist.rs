@@ -22,6 +22,31 @@ struct Numbers {
 
 /// The names in a host list, in its order. A list past the limit on nodes is refused unexpanded.
 pub fn expand(list: &str) -> Result<Vec<String>, String> {
+    let (patterns, total) = patterns(list)?;
+    let mut names = Vec::with_capacity(total as usize);
+    for pattern in &patterns {
+        spell(pattern, &mut String::new(), &mut names);
+    }
+    Ok(names)
+}
+
+/// How many names [`expand`] would give.
+pub(super) fn count(list: &str) -> Result<u32, String> {
+    patterns(list).map(|(_, total)| total)
+}
+
+/// Refuses a name that cannot stand in a host list.
+pub(super) fn check_name(name: &str) -> Result<(), String> {
+    if name.contains(['[', ',']) || count(name).is_err() {
+        return Err(format!(
+            "{} cannot name a node; use no space, comma or bracket",
+            quote(name)
+        ));
+    }
+    Ok(())
+}
+
+fn patterns(list: &str) -> Result<(Vec<Vec<Piece<'_>>>, u32), String> {
     let explain = |problem| format!("{} is not a host list: {problem}", quote(list));
     let patterns: Result<Vec<_>, _> = split(list).map(pattern).collect();
     let patterns = patterns.map_err(explain)?;
@@ -34,11 +59,7 @@ pub fn expand(list: &str) -> Result<Vec<String>, String> {
         let (list, limit) = (quote(list), limits::NODES);
         return Err(format!("{list} names more than the limit of {limit} nodes"));
     }
-    let mut names = Vec::with_capacity(total as usize);
-    for pattern in &patterns {
-        spell(pattern, &mut String::new(), &mut names);
-    }
-    Ok(names)
+    Ok((patterns, total as u32))
 }
 
 /// The parts of a list, between the commas that are outside brackets.

@@ -38,15 +38,22 @@ impl Skipped {
     }
 }
 
-/// `never started: 3 (first on line 7), no accelerator: 1 (line 9)`.
+/// `never started: 3 (first on line 7)`.
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let first = if self.count > 1 { "first on " } else { "" };
+        write!(
+            f,
+            "{}: {} ({first}line {})",
+            self.reason, self.count, self.first_line
+        )
+    }
+}
+
+/// Each reason, with commas between them.
 impl fmt::Display for Skipped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (place, skip) in self.iter().enumerate() {
-            let comma = if place > 0 { ", " } else { "" };
-            let first = if skip.count > 1 { "first on " } else { "" };
-            let (reason, count, line) = (skip.reason, skip.count, skip.first_line);
-            write!(f, "{comma}{reason}: {count} ({first}line {line})")?;
-        }
-        Ok(())
+        let skips: Vec<_> = self.iter().map(Skip::to_string).collect();
+        f.write_str(&skips.join(", "))
     }
 }

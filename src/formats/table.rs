@@ -21,6 +21,17 @@ pub(super) fn same_name(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+/// Whether the text is a table with all these columns.
+pub(super) fn has_columns(text: &str, names: &[&str]) -> bool {
+    let names_all = |line: &str| {
+        names.iter().all(|name| {
+            line.split([',', ';', '\t', '|'])
+                .any(|own| same_name(own, name))
+        })
+    };
+    text.lines().take(HEADER_LINES).any(names_all)
+}
+
 /// A header and the rows below it.
 pub(super) struct Table<'a> {
     pub header: Vec<String>,
@@ -78,6 +89,27 @@ impl<'a> Table<'a> {
             offset += line.len() + 1;
         }
         best.ok_or_else(|| InputError::new("the file is empty").fix("it needs a header and rows"))
+    }
+
+    /// As [`Self::find`], where the known columns are these.
+    pub fn with_columns(text: &'a str, names: &[&str]) -> Result<Self, InputError> {
+        Self::find(text, |own| names.iter().any(|name| same_name(own, name)))
+    }
+
+    /// For a file with no header: its first row shows the separator.
+    pub fn with_header(text: &'a str, header: &[String]) -> Result<Self, InputError> {
+        Ok(Self {
+            header: header.to_vec(),
+            header_line: 1,
+            text,
+            ..Self::find(text, |_| false)?
+        })
+    }
+
+    pub fn has(&self, names: &[&str]) -> bool {
+        names
+            .iter()
+            .all(|name| self.header.iter().any(|own| same_name(own, name)))
     }
 
     /// The column whose name passes the test. Two such columns are an error.

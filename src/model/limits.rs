@@ -38,3 +38,5 @@ pub const FRUITLESS_CUTS: u32 = 1_000;
 pub const FILE_BYTES: u64 = 2 << 30;
 /// Outages in one recording.
 pub const OUTAGES: usize = 10_000_000;
+/// Tasks in one job array, which is also the most that Slurm allows.
+pub const ARRAY_TASKS: u32 = 4_000_001;

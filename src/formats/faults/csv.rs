@@ -1,15 +1,29 @@
-//! The native recordings: `node,start,duration` and `time,nodes`.
+//! The native recordings: `node,start,duration`, `time,nodes` and a result's `node_states.csv`.
+
+use indexmap::IndexMap;
 
 use super::{FaultFile, Faults, Outages};
-use crate::formats::table::{Clock, Table, same_name};
+use crate::formats::table::{Clock, Table};
 use crate::formats::units::{parse_count, parse_duration};
 use crate::formats::{InputError, Skipped, hostlist, listing};
 use crate::model::{Micros, limits};
 
 const COLUMNS: [&str; 6] = ["node", "start", "duration", "end", "time", "nodes"];
+const STATES: [&str; 4] = ["time_s", "node", "from", "to"];
+
+/// The columns that each form is known by.
+pub(super) const MARKS: [&[&str]; 4] = [
+    &["node", "start", "duration"],
+    &["node", "start", "end"],
+    &["time", "nodes"],
+    &STATES,
+];
 
 pub(super) fn parse(text: &str) -> Result<FaultFile, InputError> {
-    let table = Table::find(text, |own| COLUMNS.iter().any(|name| same_name(own, name)))?;
+    let table = Table::with_columns(text, &COLUMNS)?;
+    if table.has(&STATES) {
+        return states(&table);
+    }
     let [node, start, _, _, time, nodes] = COLUMNS.map(|name| table.column(name));
     match (node?, start?, time?, nodes?) {
         (_, None, Some(time), Some(nodes)) => capacity(&table, time, nodes),
@@ -58,6 +72,42 @@ fn outages(table: &Table) -> Result<FaultFile, InputError> {
         Ok(())
     })?;
     outages.finish(clock.is_dated(), Skipped::default())
+}
+
+/// An outage lasts from when a node leaves READY until it is READY again.
+fn states(table: &Table) -> Result<FaultFile, InputError> {
+    let [time, node, from, to] = STATES.map(|name| table.require(name));
+    let (time, node, from, to) = (time?, node?, from?, to?);
+    let mut changes = Vec::new();
+    table.each_row(|row| {
+        let [leaves, returns] =
+            [from, to].map(|state| row.cell(state).eq_ignore_ascii_case("ready"));
+        if leaves || returns {
+            changes.push((
+                row.needed(time, parse_duration)?,
+                row.cell(node).to_owned(),
+                leaves,
+                row.line,
+            ));
+        }
+        Ok(())
+    })?;
+    changes.sort_by_key(|change| change.0);
+    let (mut outages, mut skipped, mut out) =
+        (Outages::default(), Skipped::default(), IndexMap::new());
+    for (time, node, leaves, line) in changes {
+        if leaves {
+            out.entry(node).or_insert((time, line));
+        } else if let Some((start, line)) = out.swap_remove(&node) {
+            outages.add(node, line, start, time);
+        } else {
+            skipped.add("return of a node that never left", line);
+        }
+    }
+    for (node, (start, line)) in out {
+        outages.add(node, line, start, Micros::NEVER);
+    }
+    outages.finish(false, skipped)
 }
 
 fn capacity(table: &Table, time: usize, nodes: usize) -> Result<FaultFile, InputError> {

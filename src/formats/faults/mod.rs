@@ -1,12 +1,14 @@
 //! Recordings of outages and of capacity, for a disruption's `trace`.
 
 mod csv;
+mod infinitehbd;
+mod skypilot;
 
 use std::path::Path;
 
 use indexmap::IndexMap;
 
-use super::{InputError, Skipped, read_text};
+use super::{InputError, Skipped, json, read_text};
 use crate::model::Micros;
 
 #[derive(Clone, Debug)]
@@ -40,8 +42,23 @@ pub fn read_faults(path: &Path) -> Result<FaultFile, InputError> {
     parse(&read_text(path)?).map_err(|error| error.in_file(path))
 }
 
-fn parse(text: &str) -> Result<FaultFile, InputError> {
-    csv::parse(text)
+/// Whether the text is in one of the formats that [`parse`] reads.
+pub(super) fn is_faults(text: &str) -> bool {
+    if json::is_json(text) {
+        json::has_key(text, "event_type") || json::has_key(text, "gap_seconds")
+    } else {
+        csv::MARKS
+            .iter()
+            .any(|marks| super::table::has_columns(text, marks))
+    }
+}
+
+pub(super) fn parse(text: &str) -> Result<FaultFile, InputError> {
+    match text.trim_start().chars().next() {
+        Some('[') => infinitehbd::parse(text),
+        Some('{') => skypilot::parse(text),
+        _ => csv::parse(text),
+    }
 }
 
 /// Gathers outages by node.

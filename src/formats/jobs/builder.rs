@@ -15,7 +15,8 @@ pub(super) const NO_RUNTIME: &str = "no run time";
 pub(super) struct Builder {
     pub trace: Trace,
     pub skipped: Skipped,
-    pub notes: Vec<String>,
+    /// Rows that were read in a way that the user should know of.
+    remarks: Skipped,
     /// The first submit time, also of rows that `where` left out, so that workloads cut from one
     /// file share a clock.
     earliest: Micros,
@@ -29,7 +30,7 @@ impl Builder {
                 ..Trace::default()
             },
             skipped: Skipped::default(),
-            notes: Vec::new(),
+            remarks: Skipped::default(),
             earliest: Micros::NEVER,
         }
     }
@@ -37,6 +38,11 @@ impl Builder {
     pub fn name(&mut self, name: Option<&str>) -> Option<Symbol> {
         let name = name.filter(|name| !name.is_empty())?;
         Some(self.trace.names.intern(name))
+    }
+
+    /// Counts a row of which `what` holds, for a note.
+    pub fn remark(&mut self, what: &'static str, line: u32) {
+        self.remarks.add(what, line);
     }
 
     /// Counts a row that `where` leaves out.
@@ -77,7 +83,7 @@ impl Builder {
         Ok(JobFile {
             trace: self.trace,
             skipped: self.skipped,
-            notes: self.notes,
+            notes: self.remarks.iter().map(ToString::to_string).collect(),
             origin: dated.then_some(self.earliest),
         })
     }

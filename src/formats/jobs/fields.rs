@@ -45,7 +45,10 @@ impl Layout {
         }
         let is_mapped = |column: &str| pairs.iter().any(|(_, own)| same_name(own, column));
         let is_field = |column: &str| NAMES.iter().any(|field| is_named(column, field));
-        let table = Table::find(text, |column| is_mapped(column) || is_field(column))?;
+        let table = match columns {
+            Columns::Listed(names) => Table::with_header(text, names)?,
+            _ => Table::find(text, |column| is_mapped(column) || is_field(column))?,
+        };
         let column = |field: &&str| match pairs.iter().find(|(own, _)| same_name(own, field)) {
             Some((_, column)) if column.is_empty() => Ok(None),
             Some((_, column)) => table.require(column).map(Some),

@@ -1,15 +1,23 @@
 //! Job traces.
 
+mod batsim;
 mod builder;
 mod csv;
 mod fields;
 mod filter;
+mod helios;
+mod openb;
+mod queued;
+mod sacct;
 mod swf;
 
 use std::path::Path;
 
-use super::{InputError, Skipped, choices, quote, read_text};
+use super::json::{has_key, is_json};
+use super::table::has_columns;
+use super::{InputError, Skipped, choices, google, quote, read_text};
 use crate::model::{Micros, Trace, same_word};
+pub(super) use swf::holds_job as holds_swf_job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum JobFormat {
@@ -17,13 +25,23 @@ pub enum JobFormat {
     /// Any other CSV: the native columns, or those that `columns` names, of jobs that really ran.
     Csv,
     Swf,
+    Sacct,
+    Helios,
+    Openb,
+    Batsim,
+    QueuedResource,
 }
 
 impl JobFormat {
-    const NAMES: [(Self, &str); 3] = [
+    const NAMES: [(Self, &str); 8] = [
         (Self::Native, "native"),
         (Self::Csv, "csv"),
         (Self::Swf, "swf"),
+        (Self::Sacct, "sacct"),
+        (Self::Helios, "helios"),
+        (Self::Openb, "openb"),
+        (Self::Batsim, "batsim"),
+        (Self::QueuedResource, "queued_resource"),
     ];
 
     /// The values of a workload's `format`.
@@ -39,14 +57,32 @@ impl JobFormat {
         })
     }
 
-    fn of(text: &str, options: &JobOptions) -> Self {
-        if swf::is_swf(text) {
+    /// The format that a text shows. It is `None` for JSON or YAML that holds no jobs.
+    pub(super) fn of(text: &str, columns: &Columns) -> Option<Self> {
+        let is_plain = !columns.renames();
+        Some(if is_json(text) && has_key(text, "jobs") {
+            if has_key(text, "subtime") || has_key(text, "nb_res") {
+                Self::Batsim
+            } else {
+                Self::Sacct
+            }
+        } else if swf::is_swf(text) && *columns == Columns::AsInHeader {
             Self::Swf
-        } else if options.columns.renames() {
-            Self::Csv
-        } else {
+        } else if google::has_field(text, "nodeSpec") {
+            Self::QueuedResource
+        } else if is_json(text) {
+            return None;
+        } else if sacct::is_sacct(text, columns) {
+            Self::Sacct
+        } else if is_plain && has_columns(text, &helios::MARKS) {
+            Self::Helios
+        } else if is_plain && has_columns(text, &openb::MARKS) {
+            Self::Openb
+        } else if is_plain {
             Self::Native
-        }
+        } else {
+            Self::Csv
+        })
     }
 }
 
@@ -62,6 +98,21 @@ pub enum Columns {
 }
 
 impl Columns {
+    /// Reads a command line's `FIELD=COLUMN,…`, or `COLUMN,…` for a file with no header.
+    pub fn parse(list: &str) -> Result<Self, String> {
+        let items = list.split(',').map(str::trim);
+        if !list.contains('=') {
+            return Ok(Self::Listed(items.map(String::from).collect()));
+        }
+        let pair = |item: &str| {
+            let (field, column) = item
+                .split_once('=')
+                .ok_or_else(|| format!("{} is not FIELD=COLUMN", quote(item)))?;
+            Ok((field.trim().to_owned(), column.trim().to_owned()))
+        };
+        items.map(pair).collect::<Result<_, _>>().map(Self::Renamed)
+    }
+
     fn pairs(&self) -> &[(String, String)] {
         match self {
             Self::Renamed(pairs) => pairs,
@@ -98,13 +149,33 @@ pub fn read_jobs(path: &Path, options: &JobOptions) -> Result<JobFile, InputErro
     parse(&read_text(path)?, options).map_err(|error| error.in_file(path))
 }
 
-fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputError> {
-    let format = options
+pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputError> {
+    let Some(format) = options
         .format
-        .unwrap_or_else(|| JobFormat::of(text, options));
+        .or_else(|| JobFormat::of(text, &options.columns))
+    else {
+        super::json::parse::<serde::de::IgnoredAny>(text)?;
+        return Err(InputError::new("this JSON holds no jobs that podsim knows")
+            .fix("it reads that of `sacct --json`, Batsim and Cloud TPU's queued resources"));
+    };
+    let takes_columns = match format {
+        JobFormat::Native | JobFormat::Csv | JobFormat::Helios => true,
+        JobFormat::Sacct => !is_json(text) && options.columns.pairs().is_empty(),
+        _ => false,
+    };
+    if !takes_columns && options.columns != Columns::AsInHeader {
+        return Err(InputError::new("this format names its own fields")
+            .at_key("columns")
+            .fix("remove it"));
+    }
     match format {
         JobFormat::Native => csv::parse(text, options, false),
         JobFormat::Csv => csv::parse(text, options, true),
         JobFormat::Swf => swf::parse(text, options),
+        JobFormat::Sacct => sacct::parse(text, options),
+        JobFormat::Helios => helios::parse(text, options),
+        JobFormat::Openb => openb::parse(text, options),
+        JobFormat::Batsim => batsim::parse(text, options),
+        JobFormat::QueuedResource => queued::parse(text, options),
     }
 }

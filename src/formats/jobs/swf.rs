@@ -40,7 +40,7 @@ const USER: usize = 11;
 const GROUP: usize = 12;
 const PARTITION: usize = 15;
 
-fn holds_job(line: &str) -> bool {
+pub(in crate::formats) fn holds_job(line: &str) -> bool {
     let first = line.bytes().find(|b| !b.is_ascii_whitespace());
     !matches!(first, None | Some(b';' | b'#'))
 }

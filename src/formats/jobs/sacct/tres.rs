@@ -1,0 +1,43 @@
+//! What a job asked for or held: `cpu=96,gres/gpu=8,mem=800G,node=1`.
+
+use crate::formats::gres::Gpus;
+use crate::formats::quote;
+use crate::formats::units::{parse_bytes, parse_count, parse_number};
+use crate::model::limits;
+
+/// Totals for the whole job.
+#[derive(Default)]
+pub(super) struct Tres {
+    pub gpus: Gpus,
+    pub nodes: Option<u32>,
+    pub cpus: Option<f64>,
+    pub memory: Option<f64>,
+}
+
+impl Tres {
+    pub fn parse(list: &str) -> Result<Self, String> {
+        let mut tres = Self::default();
+        for entry in list.split(',').filter(|entry| !entry.is_empty()) {
+            let not_tres = || format!("{} is not a list such as `cpu=8,gres/gpu=1`", quote(list));
+            let (name, count) = entry.split_once('=').ok_or_else(not_tres)?;
+            tres.add(name.trim(), count)?;
+        }
+        Ok(tres)
+    }
+
+    pub fn add(&mut self, name: &str, count: &str) -> Result<(), String> {
+        match name {
+            "node" => self.nodes = Some(parse_count(count, 0, limits::NODES)?),
+            "cpu" => self.cpus = Some(parse_number(count)?),
+            "mem" => {
+                let is_megabytes = count.ends_with(|c: char| c.is_ascii_digit());
+                self.memory =
+                    Some(parse_bytes(count)? * if is_megabytes { 1_048_576.0 } else { 1.0 });
+            }
+            _ => self
+                .gpus
+                .add(name.strip_prefix("gres/").unwrap_or(name), count)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! JSON files of many records, each of which keeps its line for messages.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::InputError;
+
+/// Whether the text begins as a JSON object or list does.
+pub(super) fn is_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}
+
+/// Whether a JSON or YAML text has this key anywhere.
+pub(super) fn has_key(text: &str, key: &str) -> bool {
+    text.match_indices(key).any(|(at, _)| {
+        let after = text[at + key.len()..].trim_start_matches(['"', '\'', ' ']);
+        after.starts_with(':') && !text[..at].ends_with(char::is_alphanumeric)
+    })
+}
+
+pub(super) fn parse<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, InputError> {
+    parse_from_line(text, 1)
+}
+
+fn parse_from_line<'a, T: Deserialize<'a>>(text: &'a str, first: u32) -> Result<T, InputError> {
+    serde_json::from_str(text).map_err(|error| {
+        let message = error.to_string();
+        let (problem, _place) = message.rsplit_once(" at line ").unwrap_or((&message, ""));
+        let problem: String = problem.chars().take(200).collect();
+        let fix = if error.is_eof() {
+            "the file is cut short; write it again"
+        } else if error.is_syntax() {
+            "it must be one JSON value, with no comments and no comma after a last item"
+        } else {
+            "mend or remove the record"
+        };
+        let line = first + (error.line() as u32).saturating_sub(1);
+        InputError::new(problem).at_line(line).fix(fix)
+    })
+}
+
+/// Visits records, which are parts of `text` in their order, each with its first line. An error
+/// that names no line gets that one.
+pub(super) fn each_record<'a, T: Deserialize<'a>>(
+    text: &'a str,
+    records: &[&'a RawValue],
+    mut visit: impl FnMut(u32, T) -> Result<(), InputError>,
+) -> Result<(), InputError> {
+    let (mut line, mut counted) = (1, 0);
+    for record in records.iter().map(|record| record.get()) {
+        let start = record.as_ptr().addr() - text.as_ptr().addr();
+        line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..start]).count() as u32;
+        counted = start;
+        visit(line, parse_from_line(record, line)?).map_err(|error| InputError {
+            line: error.line.or(Some(line)),
+            ..error
+        })?;
+    }
+    Ok(())
+}
+
+/// An id that may be written as a number or as text.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a number or a text")]
+pub(super) enum Id {
+    Number(u64),
+    Text(String),
+}
+
+impl From<Id> for String {
+    fn from(id: Id) -> Self {
+        match id {
+            Id::Number(number) => number.to_string(),
+            Id::Text(text) => text,
+        }
+    }
+}
