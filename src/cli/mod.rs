@@ -5,6 +5,8 @@ mod compare;
 mod completions;
 mod explain;
 mod failure;
+mod fit;
+mod import;
 mod init;
 mod merge;
 mod output;
@@ -49,6 +51,8 @@ enum Command {
     Sweep(sweep::Args),
     Merge(merge::Args),
     Plan(plan::Args),
+    Import(import::Args),
+    Fit(fit::Args),
     Explain(explain::Args),
     Report(report::Args),
     Schema(schema::Args),
@@ -69,6 +73,8 @@ pub fn main(policies: Policies) -> ExitCode {
         Command::Run(args) => run::run(&args, &policies),
         Command::Compare(args) => compare::run(&args, &policies),
         Command::Sweep(args) => sweep::run(&args, &policies),
+        Command::Import(args) => import::run(&args, &policies),
+        Command::Fit(args) => fit::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Plan(args) => plan::run(&args, &policies),
         Command::Explain(args) => explain::run(&args, &policies),

@@ -3,6 +3,7 @@
 mod axis;
 pub mod compare;
 pub mod explain;
+pub mod fit;
 pub mod grid;
 mod headline;
 pub mod json;

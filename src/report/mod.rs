@@ -4,6 +4,7 @@ pub mod chart;
 mod details;
 mod export;
 mod file_names;
+pub mod fit_chart;
 pub mod folder;
 mod lanes;
 mod node_names;

@@ -10,6 +10,7 @@ mod disruptions;
 mod dist;
 mod document;
 mod field;
+pub mod import;
 mod inputs;
 mod keys;
 mod kind;

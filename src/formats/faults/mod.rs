@@ -38,6 +38,28 @@ pub struct NodeOutages {
     pub spans: Vec<(Micros, Micros)>,
 }
 
+impl Faults {
+    /// The time of the last recorded event.
+    pub fn end(&self) -> Micros {
+        let known_end = |&(start, length): &(Micros, Micros)| {
+            if length == Micros::NEVER {
+                start
+            } else {
+                start + length
+            }
+        };
+        let last = match self {
+            Self::Outages(nodes) => nodes
+                .iter()
+                .flat_map(|node| &node.spans)
+                .map(known_end)
+                .max(),
+            Self::Capacity(steps) => steps.last().map(|step| step.0),
+        };
+        last.unwrap_or_default()
+    }
+}
+
 pub fn read_faults(path: &Path) -> Result<FaultFile, InputError> {
     parse(&read_text(path)?).map_err(|error| error.in_file(path))
 }
