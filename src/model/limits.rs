@@ -14,6 +14,10 @@ pub const SLICES: u32 = 256;
 pub const POOLS: usize = 10_000;
 /// Workloads, disruptions, partitions or accounts in one scenario, each.
 pub const TABLES: usize = 10_000;
+/// Variants in one scenario.
+pub const VARIANTS: usize = 1_000;
+/// Combinations of `pool`, `accelerator` and `within` that one workload may draw.
+pub const COMBINATIONS: usize = 1_000;
 /// The nodes that each disruption may strike, summed over the disruptions.
 pub const TARGETS: u64 = 100_000_000;
 /// A duration in a scenario or a trace.

@@ -17,6 +17,7 @@ pub fn check_tables(root: &Field) -> Result<()> {
         ("disruptions", limits::TABLES),
         ("workloads", limits::TABLES),
         ("accounts", limits::TABLES),
+        ("variants", limits::VARIANTS),
     ] {
         if let Some((_, table)) = root.named(key).get(limit) {
             let problem = format!("a scenario may have {} {key}", HumanCount(limit as u64));

@@ -1,5 +1,6 @@
 //! The `[disruptions]` tables.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use indicatif::HumanCount;
@@ -22,7 +23,7 @@ pub fn disruptions(root: &Field, scenario: &Scenario, files: &Files) -> Result<V
     let reader = Reader {
         scenario,
         files,
-        index: NodeIndex::new(&scenario.pools),
+        index: OnceCell::new(),
         drain: setting("drain")
             .as_ref()
             .map_or(Ok(Drain::Requeue), drain)?,
@@ -67,7 +68,8 @@ fn drain(field: &Field) -> Result<Drain> {
 struct Reader<'a> {
     scenario: &'a Scenario,
     files: &'a Files<'a>,
-    index: NodeIndex<'a>,
+    /// Built only if a disruption names nodes.
+    index: OnceCell<NodeIndex<'a>>,
     drain: Drain,
     drain_timeout: Option<Micros>,
 }
@@ -172,10 +174,12 @@ impl Reader<'_> {
     }
 
     fn node(&self, name: &str) -> Result<NodeId> {
-        let unknown = || {
-            InputError::new(format!("unknown node {}", quote(name))).fix(self.index.advice(name))
-        };
-        self.index.find(name).ok_or_else(unknown)
+        let index = self
+            .index
+            .get_or_init(|| NodeIndex::new(&self.scenario.pools));
+        let unknown =
+            || InputError::new(format!("unknown node {}", quote(name))).fix(index.advice(name));
+        index.find(name).ok_or_else(unknown)
     }
 
     fn timing(&self, table: &Field, nodes: &[Range<NodeId>]) -> Result<Timing> {

@@ -24,7 +24,7 @@ pub struct Inputs {
     faults: Cache<PathBuf, Loaded<Faults>>,
     columns: Cache<(PathBuf, String, formats::Quantity), Loaded<[f64]>>,
     /// Keyed by address, which is stable as `jobs` never lets a trace go.
-    shared_ids: Cache<(usize, usize), bool>,
+    shared_ids: Cache<Vec<usize>, Vec<bool>>,
 }
 
 type Loaded<T> = (Arc<Source>, Arc<T>);
@@ -216,13 +216,14 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// Whether some job id is in both traces.
-    pub fn share_ids(&self, one: &Arc<Profile>, other: &Arc<Profile>) -> bool {
-        let key = (Arc::as_ptr(one).addr(), Arc::as_ptr(other).addr());
-        self.inputs
+    /// For each trace, whether another has one of its job ids.
+    pub fn share_ids(&self, traces: &[Arc<Profile>]) -> Vec<bool> {
+        let key = traces.iter().map(|own| Arc::as_ptr(own).addr()).collect();
+        let shared = self
+            .inputs
             .shared_ids
-            .get(key, || Ok(one.shares_ids_with(other)))
-            == Ok(true)
+            .get(key, || Ok(Profile::share_ids(traces)));
+        shared.unwrap_or_default()
     }
 }
 

@@ -6,7 +6,9 @@ use super::inputs::Files;
 use super::kind::{Kind, Quantity};
 use super::requests::pools_of;
 use crate::model::catalogue::{self, Shape};
-use crate::model::{CheckpointInterval, Dist, Family, JobTemplate, Labels, Scenario, same_word};
+use crate::model::{
+    CheckpointInterval, Dist, Family, JobTemplate, Labels, Scenario, limits, same_word,
+};
 
 pub fn template(table: &Field, scenario: &Scenario, files: &Files) -> Result<JobTemplate> {
     table.one_of(&["accelerators", "shape"])?;
@@ -45,6 +47,7 @@ pub fn template(table: &Field, scenario: &Scenario, files: &Files) -> Result<Job
         checkpoint_write: dist("checkpoint_write")?,
         checkpoint_size: dist("checkpoint_size")?,
     };
+    check_combinations(table, &jobs)?;
     if let Some(field) = table.get("shape") {
         apply_shape(&field, &mut jobs, scenario)?;
     }
@@ -131,6 +134,19 @@ fn shape(field: &Field, jobs: &JobTemplate, scenario: &Scenario) -> Result<Shape
         };
     }
     problem.map_or(Ok(shape), |problem| Err(field.problem(problem)))
+}
+
+fn check_combinations(table: &Field, jobs: &JobTemplate) -> Result<()> {
+    let choices = [&jobs.pool, &jobs.accelerator, &jobs.within];
+    let counts = choices.into_iter().flatten().map(|own| own.texts().count());
+    if counts.fold(1, usize::saturating_mul) > limits::COMBINATIONS {
+        let problem = format!(
+            "`pool`, `accelerator` and `within` have more combinations than the limit of {}",
+            limits::COMBINATIONS
+        );
+        return Err(table.error(problem, "split the workload"));
+    }
+    Ok(())
 }
 
 /// Refuses constants with which no job could run.

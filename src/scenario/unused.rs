@@ -3,291 +3,166 @@
 //! They are no errors, since a comparison needs the settings of every policy in it. For the same
 //! reason a key is passed over if an override or a variant sets the one that leaves it idle.
 
+use foldhash::HashSet;
+
 use super::Resolved;
 use super::field::Field;
 use super::kind::Kind;
 use super::tree::Node;
 use crate::formats::InputError;
-use crate::model::{CheckpointInterval, Drain, JobExtras, Scenario, Timing, TraceJob, Workload};
+use crate::model::{
+    Account, CheckpointInterval, Disruption, Drain, JobExtras, Scenario, Timing, TraceJob, Workload,
+};
 
 impl Resolved {
     /// A message for each key that has no effect.
     pub fn unused_keys(&self) -> Vec<InputError> {
+        let (root, scenario) = (self.document.field(), &self.scenario);
         let mut search = Search {
-            root: self.document.field(),
-            scenario: &self.scenario,
+            scenario,
+            varied: HashSet::default(),
+            has_own_policy: has_own_policy(&root),
             found: Vec::new(),
         };
-        search.scheduler();
-        search.accounts();
-        search.disruptions();
-        self.scenario
-            .workloads
-            .iter()
-            .for_each(|workload| search.workload(workload));
+        search.note_varied(root.node, false);
+        if let Some(table) = root.get("scheduler") {
+            search.scheduler(&table, &root);
+        }
+        search.accounts(&root);
+        let table = |group, name| root.get(group)?.get(name);
+        for own in &scenario.disruptions {
+            if let Some(table) = table("disruptions", &own.name) {
+                search.disruption(&table, own);
+            }
+        }
+        for own in &scenario.workloads {
+            if let Some(table) = table("workloads", &own.name) {
+                search.workload(&table, own);
+            }
+        }
         search.found
     }
 }
 
 struct Search<'a> {
-    root: Field<'a>,
     scenario: &'a Scenario,
+    /// The names of the keys that the command line or a variant sets, in any table.
+    varied: HashSet<&'a str>,
+    has_own_policy: bool,
     found: Vec<InputError>,
 }
 
-impl Search<'_> {
-    /// Reports the `keys` that the table at `path` has, unless a key named in `deciders` varies.
-    fn idle(&mut self, path: &[&str], keys: &[&str], deciders: &[&str], why: &str) {
-        let table = path
-            .iter()
-            .try_fold(self.root.clone(), |table, name| table.get(name));
-        if let Some(table) = table
-            && !deciders
-                .iter()
-                .any(|name| is_overridden(self.root.node, name, false))
-        {
-            let fields = keys.iter().filter_map(|key| table.get(key));
-            self.found
-                .extend(fields.map(|field| field.problem(format!("this has no effect {why}"))));
+/// Keys, whether they are idle, the keys that decide that, and the end of the message. The test is
+/// made only if one of the keys is given, as it may read every row of a trace.
+type Rule<'a> = (&'a [&'a str], &'a dyn Fn() -> bool, &'a [&'a str], &'a str);
+
+impl<'a> Search<'a> {
+    fn note_varied(&mut self, node: &'a Node, in_variant: bool) {
+        for (name, child) in node.entries().into_iter().flatten() {
+            if in_variant || child.line.is_none() {
+                self.varied.insert(name);
+            }
+            self.note_varied(child, in_variant || name == "variants");
         }
     }
 
-    fn scheduler(&mut self) {
-        let settings = &self.scenario.scheduler;
-        let path = ["scheduler"];
-        if settings.backfill != "slurm" {
-            self.idle(
-                &path,
-                &["bf_interval", "bf_resolution", "bf_window"],
-                &["backfill"],
-                "unless `backfill` is `slurm`",
-            );
-        }
-        if ["none", "greedy", "easy"].contains(&settings.backfill.as_str()) {
-            self.idle(
-                &path,
-                &["backfill_depth"],
-                &["backfill"],
-                "unless `backfill` is `conservative` or `slurm`",
-            );
-        }
-        if settings.order != "fairshare" {
-            self.idle(
-                &path,
-                &["weights", "half_life", "max_age", "calc_period"],
-                &["order"],
-                "unless `order` is `fairshare`",
-            );
-        }
-        if settings.eviction.is_empty() {
-            self.idle(&path, &["min_runtime"], &["eviction"], "without `eviction`");
-        }
-        if !self.has_own_policy() {
-            self.idle(
-                &path,
-                &["params"],
-                &["order", "backfill", "placement", "eviction"],
-                "on the built-in policies",
-            );
+    fn apply(&mut self, table: &Field, rules: &[Rule]) {
+        for (keys, is_idle, deciders, why) in rules {
+            let given: Vec<_> = keys.iter().filter_map(|key| table.get(key)).collect();
+            let varies = deciders.iter().any(|name| self.varied.contains(name));
+            if !given.is_empty() && !varies && is_idle() {
+                let report = |field: &Field| field.problem(format!("this has no effect {why}"));
+                self.found.extend(given.iter().map(report));
+            }
         }
     }
 
-    fn has_own_policy(&self) -> bool {
-        let is_own = |field: &Field| matches!(field.kind, Kind::Policy(built_in, _) if field.among(built_in.iter().copied()).is_err());
-        self.root
-            .named("scheduler")
-            .iter()
-            .flat_map(|(_, field)| field.items())
-            .any(|field| is_own(&field))
+    #[rustfmt::skip]
+    fn scheduler(&mut self, table: &Field, root: &Field) {
+        let (scenario, built_in) = (self.scenario, !self.has_own_policy);
+        let settings = &scenario.scheduler;
+        let takes_default = |own: &Disruption| {
+            !own.cause.is_unplanned() && root.node.find(&["disruptions", &own.name, "drain"]).is_none()
+        };
+        // A file that only spells out the default is not at fault.
+        let is_chosen = |drain: Field| drain.node.line.is_none() || drain.word() != Ok("requeue");
+        let drain_is_idle = || table.get("drain").is_some_and(is_chosen) && !scenario.disruptions.iter().any(takes_default);
+        let none_waits = || scenario.disruptions.iter().all(|own| own.drain != Drain::TaskCompletion);
+        self.apply(table, &[
+            (&["bf_interval", "bf_resolution", "bf_window"], &|| settings.backfill != "slurm", &["backfill"], "unless `backfill` is `slurm`"),
+            (&["backfill_depth"], &|| ["none", "greedy", "easy"].contains(&settings.backfill.as_str()), &["backfill"], "unless `backfill` is `conservative` or `slurm`"),
+            (&["weights", "half_life", "max_age", "calc_period"], &|| settings.order != "fairshare", &["order"], "unless `order` is `fairshare`"),
+            (&["min_runtime"], &|| settings.eviction.is_empty(), &["eviction"], "without `eviction`"),
+            (&["params"], &|| built_in, &["order", "backfill", "placement", "eviction"], "on the built-in policies"),
+            (&["drain"], &drain_is_idle, &["enabled", "cause"], "without a planned disruption that has no `drain` of its own"),
+            (&["drain_timeout"], &none_waits, &["drain", "enabled"], "unless some `drain` is `taskCompletion`"),
+        ]);
     }
 
-    fn accounts(&mut self) {
+    #[rustfmt::skip]
+    fn accounts(&mut self, root: &Field) {
+        let Some(tables) = root.get("accounts") else { return };
         let scenario = self.scenario;
-        for account in &scenario.accounts {
-            let name = account.name.as_str();
-            let charges = |workload: &Workload| {
-                let recorded = workload
-                    .trace()
-                    .is_some_and(|trace| trace.names.iter().any(|own| own == name));
-                recorded
-                    || workload
-                        .jobs
-                        .account
-                        .iter()
-                        .any(|own| own.texts().any(|own| own == name))
-            };
-            if !scenario.workloads.iter().any(charges) {
-                self.idle(
-                    &["accounts"],
-                    &[name],
-                    &["account", "enabled"],
-                    "as no job has this `account`",
-                );
-            } else if scenario.scheduler.order != "fairshare" && !self.has_own_policy() {
-                self.idle(
-                    &["accounts", name],
-                    &["share"],
-                    &["order"],
-                    "unless `scheduler.order` is `fairshare`",
-                );
+        let recorded = scenario.workloads.iter().filter_map(Workload::trace).flat_map(|trace| trace.names.iter());
+        let drawn = scenario.workloads.iter().flat_map(|own| &own.jobs.account).flat_map(|own| own.texts());
+        let charged: HashSet<&str> = recorded.chain(drawn).collect();
+        let is_unfair = scenario.scheduler.order != "fairshare" && !self.has_own_policy;
+        for Account { name, .. } in &scenario.accounts {
+            let is_charged = charged.contains(name.as_str());
+            self.apply(&tables, &[(&[name], &|| !is_charged, &["account", "enabled"], "as no job has this `account`")]);
+            if let Some(table) = tables.get(name).filter(|_| is_charged) {
+                self.apply(&table, &[(&["share"], &|| is_unfair, &["order"], "unless `scheduler.order` is `fairshare`")]);
             }
         }
     }
 
-    fn disruptions(&mut self) {
-        let scenario = self.scenario;
-        let mut takes_default = false;
-        for disruption in &scenario.disruptions {
-            let path = ["disruptions", &disruption.name];
-            takes_default |= !disruption.cause.is_unplanned()
-                && self.root.node.find(&[path[0], path[1], "drain"]).is_none();
-            if disruption.drain != Drain::TaskCompletion {
-                self.idle(
-                    &path,
-                    &["drain_timeout"],
-                    &["drain"],
-                    "unless `drain` is `taskCompletion`",
-                );
-            }
-            if let (Timing::At { times, .. }, Some(horizon)) =
-                (&disruption.timing, scenario.horizon)
-                && times[0] - disruption.notice >= horizon
-            {
-                self.idle(&path, &["at"], &["horizon"], "as the run ends before then");
-            }
-        }
-        let drain = self
-            .root
-            .get("scheduler")
-            .and_then(|table| table.get("drain"));
-        if !takes_default
-            && drain.is_some_and(|drain| drain.node.line.is_none() || drain.word() != Ok("requeue"))
-        {
-            self.idle(
-                &["scheduler"],
-                &["drain"],
-                &["enabled", "cause"],
-                "without a planned disruption that has no `drain` of its own",
-            );
-        }
-        if scenario
-            .disruptions
-            .iter()
-            .all(|disruption| disruption.drain != Drain::TaskCompletion)
-        {
-            self.idle(
-                &["scheduler"],
-                &["drain_timeout"],
-                &["drain", "enabled"],
-                "unless some `drain` is `taskCompletion`",
-            );
-        }
+    #[rustfmt::skip]
+    fn disruption(&mut self, table: &Field, own: &Disruption) {
+        let horizon = self.scenario.horizon;
+        let is_late = || matches!((&own.timing, horizon), (Timing::At { times, .. }, Some(end)) if times[0] - own.notice >= end);
+        self.apply(table, &[
+            (&["drain_timeout"], &|| own.drain != Drain::TaskCompletion, &["drain"], "unless `drain` is `taskCompletion`"),
+            (&["at"], &is_late, &["horizon"], "as the run ends before then"),
+        ]);
     }
 
-    fn workload(&mut self, workload: &Workload) {
-        let (scenario, jobs, path) = (self.scenario, &workload.jobs, ["workloads", &workload.name]);
+    #[rustfmt::skip]
+    fn workload(&mut self, table: &Field, workload: &Workload) {
+        let (scenario, jobs, built_in) = (self.scenario, &workload.jobs, !self.has_own_policy);
+        let (pools, settings) = (&scenario.pools, &scenario.scheduler);
         let rows = workload.trace().map_or(&[][..], |trace| &trace.jobs);
-        let some_row = |has: fn(&JobExtras) -> bool| {
-            rows.iter().filter_map(|job| job.extras.as_deref()).any(has)
+        let no_row = |has: fn(&JobExtras) -> bool| !rows.iter().filter_map(|job| job.extras.as_deref()).any(has);
+        let every_row = |has: fn(&TraceJob) -> bool| !rows.is_empty() && rows.iter().all(has);
+        let never_saves = || jobs.checkpoint_interval.is_none() && no_row(|row| row.checkpoint_interval.is_some());
+        let never_pays = || {
+            jobs.checkpoint_interval == Some(CheckpointInterval::Optimal)
+                && scenario.disruptions.is_empty()
+                && pools.iter().all(|pool| pool.max_lifetime.is_none())
         };
-        let costs = [&jobs.checkpoint_write, &jobs.checkpoint_size, &jobs.restore];
-        if costs.iter().any(|cost| cost.is_some())
-            && jobs.checkpoint_interval.is_none()
-            && !some_row(|row| row.checkpoint_interval.is_some())
-        {
-            self.idle(
-                &path,
-                &["checkpoint_write", "checkpoint_size", "restore"],
-                &["checkpoint_interval"],
-                "without `checkpoint_interval`",
-            );
-        }
-        let interrupted = !scenario.disruptions.is_empty()
-            || scenario
-                .pools
-                .iter()
-                .any(|pool| pool.max_lifetime.is_some());
-        if jobs.checkpoint_interval == Some(CheckpointInterval::Optimal) && !interrupted {
-            self.idle(
-                &path,
-                &["checkpoint_interval"],
-                &["enabled"],
-                "as nothing interrupts the jobs, so no checkpoint pays",
-            );
-        }
-        if jobs.slice_prefix.is_some()
-            && jobs.slices.is_none()
-            && !some_row(|row| row.slices.is_some())
-        {
-            self.idle(&path, &["slice_prefix"], &["slices"], "without `slices`");
-        }
-        if scenario
-            .pools
-            .iter()
-            .all(|pool| pool.cpus_per_node.is_none())
-        {
-            self.idle(
-                &path,
-                &["cpus"],
-                &["cpus_per_node"],
-                "as no pool has `cpus_per_node`",
-            );
-        }
-        if scenario
-            .pools
-            .iter()
-            .all(|pool| pool.memory_per_node.is_none())
-        {
-            self.idle(
-                &path,
-                &["memory"],
-                &["memory_per_node"],
-                "as no pool has `memory_per_node`",
-            );
-        }
-        if scenario.scheduler.order != "priority"
-            && scenario.scheduler.eviction.is_empty()
-            && !self.has_own_policy()
-        {
-            self.idle(
-                &path,
-                &["priority"],
-                &["order", "eviction"],
-                "unless `scheduler.order` is `priority`, or jobs are evicted",
-            );
-        }
-        self.defaults(workload, rows);
-    }
-
-    fn defaults(&mut self, workload: &Workload, rows: &[TraceJob]) {
-        let jobs = &workload.jobs;
-        let mut check = |key, is_given: bool, has_own: fn(&TraceJob) -> bool| {
-            if is_given && !rows.is_empty() && rows.iter().all(has_own) {
-                let why = "as it is only a default, and every row of the trace has its own";
-                self.idle(&["workloads", &workload.name], &[key], &["trace"], why);
-            }
-        };
-        check("accelerators", jobs.accelerators.is_some(), |row| {
-            row.accelerators.is_some()
-        });
-        check("runtime", jobs.runtime.is_some(), |row| {
-            row.runtime.is_some()
-        });
-        check("time_limit", jobs.time_limit.is_some(), |row| {
-            row.time_limit.is_some()
-        });
-        check("pool", jobs.pool.is_some(), |row| row.pool.is_some());
-        check("user", jobs.user.is_some(), |row| row.user.is_some());
-        check("account", jobs.account.is_some(), |row| {
-            row.account.is_some()
-        });
+        let ignores_priority = || settings.order != "priority" && settings.eviction.is_empty() && built_in;
+        let default = "as it is only a default, and every row of the trace has its own";
+        self.apply(table, &[
+            (&["checkpoint_write", "checkpoint_size", "restore"], &never_saves, &["checkpoint_interval"], "without `checkpoint_interval`"),
+            (&["checkpoint_interval"], &never_pays, &["enabled"], "as nothing interrupts the jobs, so no checkpoint pays"),
+            (&["slice_prefix"], &|| jobs.slices.is_none() && no_row(|row| row.slices.is_some()), &["slices"], "without `slices`"),
+            (&["cpus"], &|| pools.iter().all(|pool| pool.cpus_per_node.is_none()), &["cpus_per_node"], "as no pool has `cpus_per_node`"),
+            (&["memory"], &|| pools.iter().all(|pool| pool.memory_per_node.is_none()), &["memory_per_node"], "as no pool has `memory_per_node`"),
+            (&["priority"], &ignores_priority, &["order", "eviction"], "unless `scheduler.order` is `priority`, or jobs are evicted"),
+            (&["accelerators"], &|| every_row(|row| row.accelerators.is_some()), &["trace"], default),
+            (&["runtime"], &|| every_row(|row| row.runtime.is_some()), &["trace"], default),
+            (&["time_limit"], &|| every_row(|row| row.time_limit.is_some()), &["trace"], default),
+            (&["pool"], &|| every_row(|row| row.pool.is_some()), &["trace"], default),
+            (&["user"], &|| every_row(|row| row.user.is_some()), &["trace"], default),
+            (&["account"], &|| every_row(|row| row.account.is_some()), &["trace"], default),
+        ]);
     }
 }
 
-/// Whether the command line or a variant sets a key with this name, in any table.
-fn is_overridden(node: &Node, name: &str, in_variant: bool) -> bool {
-    node.entries().into_iter().flatten().any(|(key, child)| {
-        (key == name && (in_variant || child.line.is_none()))
-            || is_overridden(child, name, in_variant || key == "variants")
-    })
+fn has_own_policy(root: &Field) -> bool {
+    let is_own = |field: Field| match field.kind {
+        Kind::Policy(built_in, _) => field.among(built_in.iter().copied()).is_err(),
+        _ => false,
+    };
+    let settings = root.named("scheduler");
+    settings.iter().flat_map(|(_, own)| own.items()).any(is_own)
 }

@@ -43,17 +43,21 @@ pub fn workloads<'a>(
             all.push(read);
         }
     }
-    for own in 0..all.len() {
-        let Some((_, profile)) = &all[own].trace else {
-            continue;
-        };
-        let mut others = all.iter().enumerate().filter(|(other, _)| *other != own);
-        all[own].workload.qualify_ids = others.any(|(_, other)| match &other.trace {
-            Some((_, theirs)) => files.share_ids(profile, theirs),
-            None => profile.has_ids_of(&other.workload.name),
-        });
-    }
+    qualify_ids(&mut all, files);
     Ok(all)
+}
+
+/// Marks the traces with a job id that another workload has too.
+fn qualify_ids(all: &mut [Read], files: &Files) {
+    let (mut replays, generated): (Vec<_>, Vec<_>) =
+        all.iter_mut().partition(|read| read.trace.is_some());
+    let traces = replays.iter().filter_map(|read| read.trace.as_ref());
+    let profiles: Vec<_> = traces.map(|(_, profile)| profile.clone()).collect();
+    let shared = files.share_ids(&profiles);
+    for ((read, profile), shared) in replays.iter_mut().zip(&profiles).zip(shared) {
+        let clashes = |other: &&mut Read| profile.has_ids_of(&other.workload.name);
+        read.workload.qualify_ids = shared || generated.iter().any(clashes);
+    }
 }
 
 fn workload<'a>(

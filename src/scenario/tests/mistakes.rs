@@ -221,6 +221,38 @@ fn a_later_format_is_refused_before_its_unknown_keys() {
 }
 
 #[test]
+fn too_many_tables_choices_or_targets_are_refused() {
+    let many = |count, line: &str| -> String {
+        (0..count)
+            .map(|n| line.replace('#', &format!("{n}")) + "\n")
+            .collect()
+    };
+    let choice = |text| format!("{{ dist = 'choice', values = {:?} }}", [text; 40]);
+    let huge = "pools.p = { nodes = 10_000_000, accelerators_per_node = 1 }\n";
+    let stop = "disruptions.# = { cause = 'stop', at = 0, duration = 1 }";
+    for (text, words) in [
+        (
+            many(1_001, "variants.#.seed = 1") + POOL,
+            "s.toml:1001: `variants.1000`",
+        ),
+        (
+            format!("{huge}{}", many(11, stop)),
+            "s.toml:12: `disruptions.10`",
+        ),
+        (
+            format!(
+                "{POOL}{JOBS}pool = {}\nwithin = {}",
+                choice("gpu"),
+                choice("rack")
+            ),
+            "combinations",
+        ),
+    ] {
+        assert_says(resolve(&text).unwrap_err(), &[words]);
+    }
+}
+
+#[test]
 fn deep_nesting_is_refused() {
     let deep = "{ dist = 'mixture', parts = [".repeat(5_000);
     assert!(resolve(&format!("{POOL}{JOBS}startup = {deep}")).is_err());

@@ -98,6 +98,8 @@ fn the_reference_has_every_format_machine_and_limit() {
         ("pools", limits::POOLS as u64),
         ("workloads, disruptions", limits::TABLES as u64),
         ("nodes that disruptions may strike", limits::TARGETS),
+        ("variants", limits::VARIANTS as u64),
+        ("combinations", limits::COMBINATIONS as u64),
         ("slices", limits::SLICES.into()),
         ("jobs in a replication", limits::JOBS),
         ("jobs waiting or running", limits::LIVE_JOBS as u64),
