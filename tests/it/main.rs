@@ -2,10 +2,14 @@
 
 mod check;
 mod compare;
+mod demand;
+mod draws;
 mod explain;
+mod formulas;
 mod plan;
 mod report;
 mod run;
+mod scenarios;
 mod slurm;
 mod support;
 mod sweep;

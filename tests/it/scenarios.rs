@@ -1,0 +1,90 @@
+//! The shipped scenarios and the starter run, and show what their comments say.
+
+use std::fs;
+
+use crate::support::{Sandbox, number, project};
+
+fn shipped(name: &str) -> Sandbox {
+    let sandbox = Sandbox::empty();
+    sandbox.copy(&format!("scenarios/{name}.toml"), "scenario.toml");
+    sandbox
+}
+
+/// Compares a shipped scenario's variants, and gives a variant's mean of a metric.
+fn compared(name: &str) -> impl Fn(&str, &str) -> f64 {
+    let sandbox = shipped(name);
+    sandbox.run("compare --summary-only --replications 2 --out out");
+    let rows = sandbox.csv("out/comparison.csv");
+    move |variant, metric| {
+        let mut rows = rows.iter();
+        let row = rows.find(|row| row["variant"] == variant && row["metric"] == metric);
+        number(row.expect(metric), "mean")
+    }
+}
+
+#[test]
+fn each_is_valid_in_every_variant_and_runs_without_a_warning() {
+    let files = Vec::from_iter(fs::read_dir(project("scenarios")).unwrap());
+    assert!(files.len() >= 7);
+    for file in files {
+        let path = file.unwrap().path();
+        let sandbox = Sandbox::with(&fs::read_to_string(&path).unwrap());
+        assert_eq!(sandbox.run("check").stderr, "", "{path:?}");
+        let printed = sandbox.run("run --summary-only --quiet --replications 3");
+        assert_eq!(printed.stderr, "", "{path:?}");
+    }
+}
+
+#[test]
+fn the_starter_runs_in_an_empty_folder() {
+    let sandbox = Sandbox::empty();
+    sandbox.run("init");
+    assert_eq!(sandbox.run("run --quiet").stderr, "");
+    assert!(sandbox.path("results/my-cluster/report.html").is_file());
+}
+
+#[test]
+fn a_scenario_with_every_key_gives_the_same_result_from_its_record() {
+    let sandbox = Sandbox::empty();
+    sandbox.copy("tests/fixtures/scenario", "inputs");
+    sandbox.run("run inputs/every-key.toml --set workloads.steady.demand=2 --seed 3 --out first");
+    sandbox.run("run first/scenario.toml --out again");
+    sandbox.assert_same_files("first", "again");
+}
+
+#[test]
+fn the_training_run_needs_its_spares() {
+    let sandbox = shipped("training-run");
+    sandbox.run(
+        "sweep --vary pools.h100.nodes=2080,2112 --summary-only -r 1 --set horizon=54d --out out",
+    );
+    let rows = sandbox.csv("out/sweep.csv");
+    // About 43 nodes are in repair at any time. Llama 3 had 466 interruptions, whose root is 22.
+    assert!(number(&rows[0], "ettr") < 0.5);
+    assert!(number(&rows[1], "ettr") > 0.9);
+    assert!((number(&rows[1], "interruptions") - 466.0).abs() < 3.0 * 22.0);
+}
+
+#[test]
+fn spot_costs_more_than_its_price_and_without_checkpoints_more_than_on_demand() {
+    let mean = compared("spot-cost");
+    let [on_demand, spot, careless] = ["on-demand", "spot", "spot-without-checkpoints"]
+        .map(|variant| mean(variant, "cost_per_productive_hour"));
+    assert!(0.4 * on_demand < spot && spot < on_demand && on_demand < careless);
+}
+
+#[test]
+fn borrowing_shortens_waits_and_the_filler_takes_the_rest() {
+    let mean = compared("three-teams");
+    assert!(mean("borrowing", "wait_mean_s") < mean("strict-quotas", "wait_mean_s"));
+    assert!(mean("borrowing", "utilization") < 0.8);
+    assert!(mean("borrowing-and-filler", "utilization") > 0.9);
+}
+
+#[test]
+fn backfill_and_short_jobs_first_shorten_the_mean_wait() {
+    let mean = compared("policies");
+    let wait = |variant| mean(variant, "wait_mean_s");
+    assert!(wait("easy").max(wait("conservative")).max(wait("slurm")) < wait("fifo"));
+    assert!(wait("shortest-first") < wait("easy"));
+}
