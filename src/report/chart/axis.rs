@@ -20,6 +20,8 @@ pub enum Scale {
 pub struct Axis {
     pub(super) title: String,
     kind: Kind,
+    /// The share of its length that is added at each end.
+    padding: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +66,19 @@ impl Fitted {
 impl Axis {
     fn new(title: &str, kind: Kind) -> Self {
         let title = title.to_owned();
-        Self { title, kind }
+        Self {
+            title,
+            kind,
+            padding: 0.0,
+        }
+    }
+
+    /// Leaves room at both ends, for the dots there.
+    pub fn padded(self) -> Self {
+        Self {
+            padding: 0.04,
+            ..self
+        }
     }
 
     /// It reaches from 0 to the data.
@@ -112,7 +126,7 @@ impl Axis {
     /// As the x axis of a plot `width` wide.
     pub(super) fn fit_across(&self, values: &[f64], width: f64) -> Fitted {
         const GAP: f64 = 10.0;
-        let mut fitted = self.fit(values, (width / 65.0).max(2.0), false);
+        let mut fitted = self.fit(values, (width / 55.0).max(2.0), false);
         if fitted.is_named {
             let room = (width / fitted.ticks.len() as f64 - GAP).max(50.0);
             for (_, label) in &mut fitted.ticks {
@@ -143,9 +157,10 @@ impl Axis {
                 linear_ticks(*scale, spread(values), steps, round_out)
             }
         };
+        let room = (high - low) * self.padding;
         Fitted {
-            low,
-            high,
+            low: low - room,
+            high: high + room,
             ticks,
             is_named: matches!(self.kind, Kind::Named { .. }),
             is_log: matches!(self.kind, Kind::Log(_)),

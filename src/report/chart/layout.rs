@@ -95,6 +95,7 @@ impl<'a> Layout<'a> {
         let left = margin + text::widest(y_labels.map(|(_, label)| label)).max(12.0) + GAP;
         let right = layout.width - margin - note_room(chart, room);
         for (plot, xs, y) in fitted {
+            layout.height += if layout.frames.is_empty() { 0.0 } else { GAP };
             layout.add_legend(plot);
             layout.add_lines(&plot.y.title, LABEL, palette::MUTED);
             let frame = Frame {

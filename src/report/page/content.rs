@@ -180,9 +180,26 @@ impl Cell {
     }
 }
 
-/// A value with a true minus sign, which no line breaks after.
 pub fn figure(unit: Unit, value: f64) -> String {
-    human::value(unit, value).replace('-', "−")
+    with_minus(human::value(unit, value))
+}
+
+/// A difference, with its sign.
+pub fn change(unit: Unit, change: f64) -> String {
+    with_minus(human::difference(unit, change))
+}
+
+/// Half the width of a 95% interval, unless it has none.
+pub fn margin(unit: Unit, low: Option<f64>, high: Option<f64>) -> Option<String> {
+    let half = Some((high? - low?) / 2.0).filter(|half| *half > 0.0)?;
+    Some(human::difference(unit, half).replacen('+', "±", 1))
+}
+
+/// A true minus sign, after which no line breaks.
+fn with_minus(text: String) -> String {
+    text.strip_prefix('-')
+        .map(|rest| format!("−{rest}"))
+        .unwrap_or(text)
 }
 
 /// `3 h to 4 h`, unless an end is missing or they are equal.

@@ -63,7 +63,7 @@ pub fn section(files: &Files, metric: &str) -> io::Result<Section> {
     };
     let corners: Vec<_> = times.chunks(stride).enumerate().flat_map(step).collect();
     let mut plot = Plot::new(
-        Axis::tight("Time from submission", Scale::Seconds),
+        Axis::tight("Time from submission", Scale::Seconds).padded(),
         Axis::from_zero("Chance that it has finished", Scale::Share),
         220,
     );

@@ -41,8 +41,8 @@ pub fn page(summary: &Summary, page: &Page) -> io::Result<String> {
             body {
                 header {
                     p.kind { (kind) }
-                    h1 { (summary.name) }
-                    p.answer { (summary.answer) }
+                    h1.long[summary.name.len() > 60] { (summary.name) }
+                    p.answer.long[summary.answer.len() > 200] { (summary.answer) }
                     ul.facts { @for fact in facts(summary) { li { (fact) } } }
                     @for warning in &summary.warnings { (self::warning(warning)) }
                     @if !page.tiles.is_empty() {
@@ -135,7 +135,7 @@ fn section(section: &Section) -> io::Result<Markup> {
             @if !section.lead.is_empty() { p.lead { (section.lead) } }
             @if !blocks.is_empty() { div.blocks { @for block in blocks { (block) } } }
             @if !section.terms.is_empty() {
-                dl { @for (word, meaning) in &section.terms { div { dt { (word) } " " dd { (meaning) } } } }
+                dl { @for (word, meaning) in &section.terms { div { dt { (word) ":" } " " dd { (meaning) } } } }
             }
         }
     })
@@ -165,7 +165,7 @@ fn table(table: &Table) -> Markup {
             table.cards[table.columns.len() > 3] {
                 thead { tr {
                     @for (column, title) in table.columns.iter().enumerate() {
-                        th.figure[is_figure(column)] { (title) }
+                        th.figure[is_figure(column)].long[title.split(' ').any(|word| word.len() > 17)] { (title) }
                     }
                 } }
                 tbody { @for row in &table.rows { tr {

@@ -12,12 +12,12 @@ use crate::report::stored::Results;
 pub fn describe(bucket: Bucket) -> (&'static str, &'static str) {
     match bucket {
         Bucket::Productive => ("productive", "Work that was kept."),
-        Bucket::LostWork => ("lost work", "Work not yet saved when its job was cut."),
-        Bucket::AbandonedWork => ("abandoned work", "Saved work of jobs that never completed."),
+        Bucket::LostWork => ("lost work", "Unsaved work of jobs that were cut."),
+        Bucket::AbandonedWork => ("abandoned work", "Saved work of jobs that did not complete."),
         Bucket::Checkpoint => ("checkpointing", "Jobs pausing to save their work."),
         Bucket::Startup => ("startup", "Jobs starting, or loading saved work."),
-        Bucket::Slowdown => ("slowdown", "Extra time of jobs spread over the network."),
-        Bucket::Stranded => ("stranded", "Free, while a job that may use the pool waited."),
+        Bucket::Slowdown => ("slowdown", "Extra time of widely spread jobs."),
+        Bucket::Stranded => ("stranded", "Free while a job waited for the pool."),
         Bucket::Idle => ("idle", "Free, with no job waiting for the pool."),
         Bucket::Draining => ("draining", "Free, on nodes closed to new work."),
         Bucket::Failure => ("failure", "Nodes under repair."),
@@ -27,7 +27,7 @@ pub fn describe(bucket: Bucket) -> (&'static str, &'static str) {
         Bucket::Reimage => ("reimaging", "Nodes being reinstalled."),
         Bucket::Restart => ("restarting", "Nodes in a planned restart."),
         Bucket::Stop => ("stopped", "Nodes stopped on purpose."),
-        Bucket::Expiry => ("expiry", "Nodes being replaced at the end of their life."),
+        Bucket::Expiry => ("expiry", "Nodes replaced at the end of their life."),
         Bucket::ScaledDown => ("scaled down", "Nodes switched off for want of demand."),
     }
 }
@@ -140,13 +140,13 @@ pub fn section(results: &Results, scenario: Option<&str>) -> Section {
         };
         let cost = costs
             .as_ref()
-            .map(|costs| Cell::new(money(costs.of(results, bucket))));
+            .map(|costs| Cell::new(number(costs.of(results, bucket))));
         [name, Cell::new(number(hours(results, bucket)))]
             .into_iter()
             .chain(cost)
             .collect()
     };
-    let columns = ["Use", "Accelerator-hours"]
+    let columns = ["Use", "Acc-h"]
         .into_iter()
         .chain(costs.as_ref().map(|_| "Cost"));
     let section = Section::new(
@@ -157,8 +157,8 @@ pub fn section(results: &Results, scenario: Option<&str>) -> Section {
     .with_chart("ledger", chart(results, &buckets))
     .with_table(Table::new(columns, buckets.iter().map(row)))
     .term(
-        "accelerator-hour",
-        "One accelerator for one hour. Each is counted in exactly one row.",
+        "acc-h",
+        "Accelerator-hours: one accelerator for one hour. Each is counted in exactly one row.",
     );
     match costs {
         Some(_) => section.term(
@@ -218,7 +218,7 @@ fn chart(results: &Results, buckets: &[Bucket]) -> Chart {
     let mut plot = Plot::of_rows(
         Axis::from_zero("Share of all accelerator-hours", Scale::Share),
         names,
-        38,
+        42,
     );
     for (row, &bucket) in (0..).map(f64::from).zip(buckets) {
         let share = share(results, bucket);

@@ -55,8 +55,11 @@ fn bucket_named(name: &str) -> Option<Bucket> {
 
 /// Returns the kinds of outage that it drew.
 fn draw_bars(plot: &mut Plot, bars: &[Bar]) -> BTreeSet<Bucket> {
+    /// Sets a bar off from those above and below, in nodes.
+    const GAP: f64 = 0.015;
     let (mut jobs, mut outages) = (IndexSet::new(), BTreeSet::new());
     for bar in bars {
+        let gap = GAP.min((bar.nodes.1 - bar.nodes.0) / 8.0);
         let (color, label) = match bucket_named(&bar.kind) {
             Some(Bucket::Idle) => (palette::FREE, FREE.0.to_owned()),
             Some(bucket) => {
@@ -69,8 +72,8 @@ fn draw_bars(plot: &mut Plot, bars: &[Bar]) -> BTreeSet<Bucket> {
             ),
         };
         let (a, b) = (
-            (bar.time_s.0, bar.nodes.0 - 0.5),
-            (bar.time_s.1, bar.nodes.1 - 0.5),
+            (bar.time_s.0, bar.nodes.0 - 0.5 + gap),
+            (bar.time_s.1, bar.nodes.1 - 0.5 - gap),
         );
         plot.add(Mark::Block(a, b, bar.job.clone()), color)
             .label(&label);

@@ -135,7 +135,7 @@ fn places(plan: &Plan) -> Places {
     }
     let size = |candidate| estimate(candidate, "accelerators").mean.unwrap_or(f64::NAN);
     Places {
-        axis: Axis::tight("Accelerators", Scale::Number),
+        axis: Axis::tight("Accelerators", Scale::Number).padded(),
         at: plan.evaluated.iter().map(size).collect(),
         ordered: false,
     }

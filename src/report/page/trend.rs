@@ -39,7 +39,7 @@ impl Places {
         match measured {
             Some((at, _)) if is_crowded(&at) => evenly(&format!("{key} (not to scale)"), true),
             Some((at, scale)) => Self {
-                axis: Axis::tight(key, scale),
+                axis: Axis::tight(key, scale).padded(),
                 at,
                 ordered: true,
             },

@@ -8,8 +8,13 @@ use crate::report::human::{counted, duration};
 use crate::report::stored::Results;
 
 /// `2-8` as `2–8`.
-pub fn size_label(class: &str) -> String {
+fn size_label(class: &str) -> String {
     class.replace('-', "–")
+}
+
+pub fn in_words(class: &str) -> String {
+    let plural = if class == "1" { "" } else { "s" };
+    format!("{} accelerator{plural}", size_label(class))
 }
 
 pub fn by_size(results: &Results) -> Section {
@@ -34,9 +39,8 @@ pub fn by_size(results: &Results) -> Section {
     };
     let mut lead = match longest > 0.0 {
         true => format!(
-            "Jobs of {} accelerator{} have the longest p95 wait: 95% of them start within {}.",
-            size_label(worst),
-            if worst == "1" { "" } else { "s" },
+            "Jobs of {} have the longest p95 wait: 95% of them start within {}.",
+            in_words(worst),
             duration(longest)
         ),
         false => "In every size class, at least 95% of the jobs start at once.".to_owned(),
@@ -57,12 +61,12 @@ pub fn by_size(results: &Results) -> Section {
             Cell::of(metric, of(size, metric)).note(note.unwrap_or_default())
         };
         let jobs = counted(of(size, "jobs_submitted").unwrap_or(0.0), "job");
-        [Cell::new(size_label(size)).note(jobs)]
+        [Cell::new(in_words(size)).note(jobs)]
             .into_iter()
             .chain(METRICS.map(wait))
             .collect()
     };
-    let columns = ["Accelerators", "Median wait", "Mean wait", "p95 wait"];
+    let columns = ["Job size", "Median wait", "Mean wait", "p95 wait"];
     let section = Section::new(Span::Split, HEADING, lead)
         .with_chart(
             "waits_by_size",

@@ -4,18 +4,14 @@ use super::names;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
 use crate::report::human::{self, Unit, describe};
 use crate::report::page::content::{
-    Block, Cell, Section, Span, Table, Tone, capital, figure, scale,
+    Block, Cell, Section, Span, Table, Tone, capital, change, figure, margin, scale,
 };
 use crate::report::page::tables::{members, split};
-use crate::report::page::waits::size_label;
+use crate::report::page::waits::in_words;
 use crate::report::stored::{Difference, Variant, Verdict};
 
-const PAIRED: &str = "Variant less baseline, replication by replication. In brackets is its 95% \
+const PAIRED: &str = "Variant less baseline, replication by replication. The ± gives its 95% \
                       interval; pt is percentage points.";
-
-fn change(unit: Unit, change: f64) -> String {
-    human::difference(unit, change).replace('-', "−")
-}
 
 fn tone(verdict: Verdict) -> Tone {
     match verdict {
@@ -25,21 +21,14 @@ fn tone(verdict: Verdict) -> Tone {
     }
 }
 
-/// `+5 min (+2 min to +8 min)`.
+/// `+5 min ±3 min`.
 fn with_interval(unit: Unit, difference: &Difference) -> String {
     let mean = difference
         .mean
-        .map(|mean| change(unit, mean))
-        .unwrap_or_default();
-    match difference
-        .ci_low
-        .zip(difference.ci_high)
-        .filter(|(low, high)| low < high)
-    {
-        Some((low, high)) => format!("{mean} ({} to {})", change(unit, low), change(unit, high)),
-        None if difference.verdict == Verdict::Same => String::new(),
-        None => mean,
-    }
+        .filter(|_| difference.verdict != Verdict::Same);
+    let mean = mean.map(|mean| change(unit, mean));
+    let margin = margin(unit, difference.ci_low, difference.ci_high);
+    Vec::from_iter(mean.into_iter().chain(margin)).join(" ")
 }
 
 pub fn overview(baseline: &Variant, others: &[Variant], metrics: &[&str]) -> Section {
@@ -112,7 +101,7 @@ pub fn chart(baseline: &Variant, others: &[Variant], metric: &str) -> Option<Sec
         ),
         unit => (Axis::from_zero("Difference", scale(unit)), 1.0),
     };
-    let mut plot = Plot::of_rows(x, names(others), 30);
+    let mut plot = Plot::of_rows(x.padded(), names(others), 30);
     plot.add(Mark::AtX(0.0), palette::INK);
     let highs = differences()
         .flatten()
@@ -201,7 +190,7 @@ pub fn losers(baseline: &Variant, others: &[Variant]) -> Section {
         {
             let about = describe(base);
             let group = match kind {
-                "sizes" => format!("Jobs of size {}", size_label(member)),
+                "sizes" => format!("Jobs of {}", in_words(member)),
                 _ => format!("{} {member}", capital(kind.trim_end_matches('s'))),
             };
             seen.push(base);

@@ -50,7 +50,7 @@ fn settings(variants: &[Variant]) -> Section {
     const MOST_KEYS: usize = 12;
     const LONGEST_VALUE: usize = 120;
     let lead = format!(
-        "Each variant is set against the baseline, {}. All use the same random draws, so a \
+        "Each variant is set against the baseline, {}. All meet the same luck, so a \
          difference comes from their settings.",
         variants[0].name
     );

@@ -2,8 +2,8 @@
 
 use super::points::Points;
 use crate::report::chart::{Axis, Mark, Plot, palette};
-use crate::report::human::{Unit, describe, number};
-use crate::report::page::content::figure;
+use crate::report::human::{Unit, describe};
+use crate::report::page::content::{figure, margin};
 use crate::report::page::trend::thinned;
 
 /// Of each key.
@@ -48,8 +48,9 @@ pub fn plot(points: &Points<'_>, metric: &str, a: usize, b: usize) -> Plot {
             },
     );
 
+    let labels_fit = labelled && columns.len() <= 3;
     let ramp = Ramp::new(estimates.iter().filter_map(|point| point.mean).collect());
-    for (shade, label) in ramp.legend(unit) {
+    for (shade, label) in ramp.legend(unit).filter(|_| !labels_fit) {
         plot.add(
             Mark::Block((0.0, 0.0), (0.0, 0.0), String::new()),
             palette::RAMP[shade],
@@ -65,13 +66,8 @@ pub fn plot(points: &Points<'_>, metric: &str, a: usize, b: usize) -> Plot {
             let mut label = estimate
                 .mean
                 .map_or("no data".to_owned(), |mean| figure(unit, mean));
-            if let Some((high, mean)) = estimate.ci_high.zip(estimate.mean).filter(|_| with_margins)
-            {
-                label += &match unit {
-                    Unit::Share => format!("\n±{} pt", number((high - mean) * 100.0)),
-                    _ => format!("\n±{}", figure(unit, high - mean)),
-                };
-            }
+            let margin = margin(unit, estimate.ci_low, estimate.ci_high).filter(|_| with_margins);
+            label.extend(margin.map(|margin| format!("\n{margin}")));
             label.retain(|_| labelled);
             plot.add(
                 Mark::Block((x - 0.49, y - 0.48), (x + 0.49, y + 0.48), label),

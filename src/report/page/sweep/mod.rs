@@ -5,7 +5,7 @@ mod points;
 
 use std::io;
 
-use super::content::{Block, Cell, Page, Section, Span, Table, capital, range, scale};
+use super::content::{Block, Cell, Page, Section, Span, Table, capital, figure, range, scale};
 use super::files::Files;
 use super::tables::SPREAD;
 use super::trend::{MOST_DOTS, Places, thinned};
@@ -17,12 +17,23 @@ use points::Points;
 pub fn page(files: &Files) -> io::Result<Page> {
     let points = Points::read(files)?;
     let mut sections = vec![introduction(&points, files.summary.replications)];
-    sections.extend(points.metrics().map(|metric| section(&points, metric)));
+    let moving = points
+        .metrics()
+        .filter(|metric| constant(&points, metric).is_none());
+    sections.extend(moving.map(|metric| section(&points, metric)));
     sections.push(table(&points));
     Ok(Page {
         sections,
         ..Page::default()
     })
+}
+
+/// The value of a metric that is the same in every run of several points, and so needs no chart.
+fn constant(points: &Points<'_>, metric: &str) -> Option<f64> {
+    let estimates = points.estimates(metric);
+    let first = estimates[0].mean;
+    let is_first = |point: &Estimate| [point.mean, point.p5, point.p95] == [first; 3];
+    first.filter(|_| estimates.len() > 1 && estimates.iter().all(is_first))
 }
 
 fn introduction(points: &Points<'_>, replications: u32) -> Section {
@@ -51,7 +62,21 @@ fn introduction(points: &Points<'_>, replications: u32) -> Section {
         }
         _ => " With one replication there is no spread to show.",
     };
-    Section::new(Span::Full, "What was varied", lead)
+    let constants: Vec<_> = points
+        .metrics()
+        .filter_map(|metric| Some((describe(metric), constant(points, metric)?)))
+        .collect();
+    let said: Vec<_> = constants
+        .iter()
+        .map(|(about, value)| format!("{} ({})", about.label, figure(about.unit, *value)))
+        .collect();
+    if !said.is_empty() {
+        lead += &format!(" The same everywhere: {}.", list(&said));
+    }
+    let section = Section::new(Span::Full, "What was varied", lead);
+    constants.iter().fold(section, |section, (about, _)| {
+        section.term(&about.label, about.meaning)
+    })
 }
 
 fn section(points: &Points<'_>, metric: &str) -> Section {
