@@ -37,8 +37,19 @@ pub(super) fn parse(
     columns: &Columns,
     machines: &[MachineChoice],
 ) -> Result<Content, InputError> {
-    let format = JobFormat::of(text, &Columns::AsInHeader);
-    if matches!(format, None | Some(JobFormat::Native)) {
+    let is_mapped = columns.renames() && has_columns(text, &columns.mapped());
+    let is_native = ["submit", "submit_s", "submit_unix"]
+        .iter()
+        .any(|submit| has_columns(text, &[submit]));
+    let format = JobFormat::of(
+        text,
+        if is_mapped {
+            columns
+        } else {
+            &Columns::AsInHeader
+        },
+    );
+    if format.is_none_or(|format| format == JobFormat::Native && !is_native) {
         if let Some(cluster) = clusters::parse(text, path, machines)? {
             return Ok(Content::Cluster(cluster.into()));
         } else if faults::is_faults(text) {
@@ -51,12 +62,10 @@ pub(super) fn parse(
         json::parse::<serde::de::IgnoredAny>(text)?;
         return Err(unknown());
     };
-    let is_native = ["submit", "submit_s", "submit_unix"]
-        .iter()
-        .any(|submit| has_columns(text, &[submit]));
     let columns = match (format, columns) {
         (JobFormat::Native, Columns::AsInHeader) if !is_native => return Err(unknown()),
-        (JobFormat::Native, _) => columns.clone(),
+        (JobFormat::Native, _) if !is_native || !columns.renames() => columns.clone(),
+        (JobFormat::Csv, _) => columns.clone(),
         (JobFormat::Sacct, Columns::Listed(_)) if !json::is_json(text) => columns.clone(),
         _ => Columns::AsInHeader,
     };

@@ -29,3 +29,6 @@ pub use lifetimes::Lifetime;
 pub use skipped::Skipped;
 pub use text::read_text;
 pub use training::{Mark, TrainingEvent, TrainingRun, is_event_file, read_training_runs};
+
+#[cfg(test)]
+mod tests;

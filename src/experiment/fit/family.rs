@@ -186,7 +186,7 @@ impl Candidate {
         }
     }
 
-    /// Whether it is within sampling error of the data (at the 5% level), or within 3 points.
+    /// Whether it is within Kolmogorov's bound for sampling error, or within 3 points of the data.
     pub fn fits(&self, sample: &Sample) -> bool {
         self.distance <= (1.36 / (sample.seen.len() as f64).sqrt()).max(0.03) && !self.misses_mean
     }

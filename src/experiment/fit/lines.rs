@@ -193,7 +193,7 @@ pub(super) fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 
-fn exactly(seconds: f64) -> String {
+pub(super) fn exactly(seconds: f64) -> String {
     format!("\"{}\"", spell_duration(Micros::from_secs(seconds)))
 }
 

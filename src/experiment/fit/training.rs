@@ -1,7 +1,7 @@
 //! Where a training run's time went, from its event files.
 
 use super::Fitted;
-use super::lines::roughly;
+use super::lines::{exactly, rounded};
 use crate::formats::{InputError, Mark, TrainingEvent, TrainingRun};
 use crate::metrics::human::{counted, number};
 
@@ -227,30 +227,39 @@ fn write(run: &TrainingRun, restarts: f64, mut account: Account, suffix: &str, o
         100.0 * kept / total
     ));
     out.line(format_args!("[workloads.training{suffix}]\ncount = 1\naccelerators = 1  # event files do not say; set it"));
-    out.line(format_args!("runtime = {}", roughly(kept)));
+    out.line(format_args!("runtime = {}", spelled(kept)));
     if startup > 0.0 {
         out.line(format_args!(
             "startup = {}",
-            roughly(startup / (restarts + 1.0))
+            spelled(startup / (restarts + 1.0))
         ));
     }
     if let Some((interval, write)) = median(&mut account.intervals).zip(median(&mut account.writes))
     {
         out.line(format_args!(
             "checkpoint_interval = {}\ncheckpoint_write = {}",
-            roughly(interval),
-            roughly(write)
+            spelled(interval),
+            spelled(write)
         ));
     }
     if restarts > 0.0 {
         out.line(format_args!(
             "\n[disruptions.restart{suffix}]\ncause = \"failure\"\nscope = \"pool\""
         ));
-        let mean = roughly((total - down) / restarts);
+        let mean = spelled((total - down) / restarts);
         out.line(format_args!(
             "interval = {{ dist = \"exponential\", mean = {mean} }}  # from {}",
             counted(restarts, "restart")
         ));
-        out.line(format_args!("duration = {}", roughly(down / restarts)));
+        out.line(format_args!("duration = {}", spelled(down / restarts)));
     }
+}
+
+/// To the second, or to three digits if that is finer.
+fn spelled(seconds: f64) -> String {
+    exactly(if seconds < 100.0 {
+        rounded(seconds)
+    } else {
+        seconds.round()
+    })
 }

@@ -120,8 +120,14 @@ impl Columns {
         }
     }
 
-    fn renames(&self) -> bool {
-        self.pairs().iter().any(|(_, column)| !column.is_empty())
+    /// The file's columns that are given to fields.
+    pub(super) fn mapped(&self) -> Vec<&str> {
+        let columns = self.pairs().iter().map(|(_, column)| column.as_str());
+        columns.filter(|column| !column.is_empty()).collect()
+    }
+
+    pub(super) fn renames(&self) -> bool {
+        !self.mapped().is_empty()
     }
 }
 

@@ -1,10 +1,10 @@
 //! A cluster for jobs that came without one: as large as the most that they held at once.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::Log;
 use crate::formats::{ClusterFile, InputError, MachineChoice};
-use crate::model::{Amount, Micros, Pool, catalogue, limits};
+use crate::model::{Amount, Micros, Partition, Pool, catalogue, limits};
 
 #[derive(Default)]
 struct Use {
@@ -93,5 +93,30 @@ pub(super) fn to_fit(
         ));
         cluster.pools.push((pool, machine));
     }
+    // A pool that a native trace names must exist.
+    let native = logs
+        .iter()
+        .map(|log| &log.file.trace)
+        .filter(|trace| !trace.recorded);
+    let lists = native.flat_map(|trace| {
+        trace
+            .jobs
+            .iter()
+            .filter_map(|job| Some(trace.names.get(job.pool?)))
+    });
+    let names: IndexSet<_> = lists
+        .flat_map(|list| list.split(';'))
+        .map(str::trim)
+        .collect();
+    if !names.is_empty() {
+        cluster.notes.push(
+            "The pools that the jobs name are partitions that share the whole cluster.".to_owned(),
+        );
+    }
+    let partition = |name: &str| Partition {
+        name: name.to_owned(),
+        pools: (0..cluster.pools.len()).collect(),
+    };
+    cluster.partitions = names.into_iter().map(partition).collect();
     Ok(cluster)
 }

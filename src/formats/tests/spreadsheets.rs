@@ -1,0 +1,88 @@
+use std::io::Write;
+
+use flate2::{Compression, write::GzEncoder};
+
+use super::{assert_refused, fixture, read, rows};
+use crate::formats::{JobOptions, read_jobs};
+
+const JOBS: [&str; 3] = [
+    "a 0 8 3600 7200 - Zoë -",
+    "b 1500.5 0.5 90 - - bob -",
+    "c 86400 16 1234.25 2000 - Zoë -",
+];
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+    packer.write_all(bytes).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn a_trace_reads_the_same_however_it_was_saved() {
+    let clean = fixture("native.csv");
+    let lines: Vec<_> = clean.lines().collect();
+    let texts = [
+        clean.clone(),
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        clean.replace('\n', "\r"),
+        clean.replace(',', "\t"),
+        clean.replace(',', " , "),
+        clean
+            .replace(',', ";")
+            .replace('.', ",")
+            .replace("86400", "86.400"),
+        clean.replace("86400", "\"86,400.0\""),
+        clean
+            .replace("job_id,submit", "Job ID, SUBMIT ")
+            .replace("time_limit", "Time Limit"),
+        clean.replace('\n', "\n\n,,,,,\n"),
+        format!("Jobs of March,,,,,\nsep=,\n{clean}"),
+        [lines[0], lines[3], lines[1], lines[2]].join("\n"),
+    ];
+    let wide = format!("\u{feff}{clean}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    let (head, tail) = clean.as_bytes().split_at(60);
+    let packed = [
+        wide,
+        gzipped(clean.as_bytes()),
+        [gzipped(head), gzipped(tail)].concat(),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for bytes in texts.map(String::into_bytes).into_iter().chain(packed) {
+        std::fs::write(&file, &bytes).unwrap();
+        let jobs = read_jobs(file.path(), &JobOptions::default()).map(|file| rows(&file));
+        assert_eq!(
+            jobs,
+            Ok(JOBS.map(String::from).into()),
+            "{}",
+            String::from_utf8_lossy(&bytes)
+        );
+    }
+}
+
+#[test]
+fn what_could_mean_two_things_is_not_guessed() {
+    let trace = |row: &str| read(&format!("submit,accelerators,runtime\n{row}\n"));
+    assert_refused(trace("0,1,\"1,500\""), &["line 2", "thousands or decimals"]);
+    assert_refused(
+        trace("01/02/2026 10:00,1,5"),
+        &["line 2", "day or the month"],
+    );
+    assert_refused(trace("0,1,1:30"), &["line 2", "hours or minutes"]);
+    assert_refused(trace("0,1,5\n2026-01-01,1,5"), &["line 3", "mixes dates"]);
+}
+
+#[test]
+fn a_file_that_is_not_whole_text_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let packed = gzipped(fixture("native.csv").as_bytes());
+    for (bytes, cause) in [
+        (&packed[..packed.len() - 20], "cannot be read"),
+        (b"PK\x03\x04\0\0", "as CSV"),
+    ] {
+        std::fs::write(&file, bytes).unwrap();
+        assert_refused(read_jobs(file.path(), &JobOptions::default()), &[cause]);
+    }
+}
