@@ -7,7 +7,7 @@ fn outages(text: &str) -> Vec<String> {
     let Faults::Outages(nodes) = parse(text).unwrap().faults else {
         panic!("these are no outages");
     };
-    let length = |length| {
+    let length = |length: Micros| {
         if length == Micros::NEVER {
             "forever".to_owned()
         } else {
