@@ -55,14 +55,14 @@ impl Layout {
             None => table.column_that(|column| is_named(column, field) && !is_mapped(column)),
         };
         let layout = Self(NAMES.iter().map(column).collect::<Result<_, _>>()?);
-        if !columns.renames() {
-            layout.check_spelling(&table, columns)?;
-        }
         if layout
             .of(Field::Submit)
             .or(layout.of(Field::SubmitUnix))
             .is_none()
         {
+            if suggest("submit", &table.header).is_some() {
+                layout.check_spelling(&table, columns)?;
+            }
             let problem = format!(
                 "there is no column `submit` among {}",
                 listing(&table.header)
@@ -71,6 +71,9 @@ impl Layout {
                 "a trace needs `submit`, `accelerators` and `runtime`; rename its columns, or \
                  give their names in the workload: columns = { submit = \"…\", runtime = \"…\" }",
             ));
+        }
+        if !columns.renames() {
+            layout.check_spelling(&table, columns)?;
         }
         Ok((table, layout))
     }
@@ -110,7 +113,12 @@ impl Layout {
             .filter(|field| !waived(field));
         let absent = absent.filter(|field| !matches!(*field, "start" | "end" | "submit_unix"));
         for name in self.unread(table) {
-            if let Some(field) = suggest(name, absent.clone()) {
+            // `gpus` is one letter from `cpus`, but is no slip for it.
+            let counts_gpus = ["gpu", "gpus", "num_gpus", "gpu_num", "chips"]
+                .iter()
+                .any(|own| same_name(own, name));
+            let meant = if counts_gpus { "accelerators" } else { name };
+            if let Some(field) = suggest(meant, absent.clone()) {
                 let error = table.error("this is no job field").at_key(name);
                 return Err(error.fix(format!(
                     "did you mean `{field}`? If not, set columns = {{ {field} = \"\" }}"

@@ -132,6 +132,12 @@ fn a_mistake_in_a_native_trace_names_its_line_and_column() {
             "time_limt",
             ["line 1", "did you mean `time_limit`"],
         ),
+        (
+            "accelerators",
+            "GPUs",
+            ["line 1", "did you mean `accelerators`"],
+        ),
+        ("submit", "sumbit", ["line 1", "did you mean `submit`"]),
         ("bob", "bob,x", ["line 3", "7 cells"]),
         ("bob", "\"bob", ["line 3", "never closed"]),
     ] {

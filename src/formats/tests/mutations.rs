@@ -85,7 +85,7 @@ fn text_readers_survive_damage() {
         .flat_map(|folder| project(folder).read_dir().unwrap())
     {
         let path = entry.unwrap().path();
-        let text = std::fs::read_to_string(&path).unwrap();
+        let text = crate::formats::read_text(&path).unwrap();
         let head: String = text.split_inclusive('\n').take(50).collect();
         survives(&path, head.as_bytes(), |bytes| {
             let text = String::from_utf8_lossy(bytes);

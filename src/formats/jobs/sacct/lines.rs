@@ -101,7 +101,7 @@ impl<'a> Sheet<'a> {
             })
         };
         let marks = [
-            "|#", "||", "|", "\t", ";", "^", "~", "#", "@", "!", "$", "&", "*", ",",
+            "|#", "||", "|", "\t", ";", "^", "~", "#", "@", "!", "$", "&", "*",
         ];
         let Some(mark) = marks.into_iter().find(fits) else {
             let problem = format!(

@@ -37,10 +37,10 @@ fn constant(points: &Points<'_>, metric: &str) -> Option<f64> {
 }
 
 fn introduction(points: &Points<'_>, replications: u32) -> Section {
-    let describe = |(key, values): (&String, &Vec<String>)| {
+    let with_count = |(key, values): (&String, &Vec<String>)| {
         format!("{key} ({})", counted(values.len() as f64, "value"))
     };
-    let keys: Vec<_> = points.keys.iter().map(describe).collect();
+    let keys: Vec<_> = points.keys.iter().map(with_count).collect();
     let mut lead = format!(
         "{} over {}.",
         counted(points.count() as f64, "point"),
