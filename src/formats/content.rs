@@ -37,6 +37,9 @@ pub(super) fn parse(
     columns: &Columns,
     machines: &[MachineChoice],
 ) -> Result<Content, InputError> {
+    if text.trim().is_empty() {
+        return Err(InputError::new("the file is empty").fix("check the command that wrote it"));
+    }
     let is_mapped = columns.renames() && has_columns(text, &columns.mapped());
     let is_native = ["submit", "submit_s", "submit_unix"]
         .iter()

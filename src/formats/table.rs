@@ -66,7 +66,8 @@ impl<'a> Table<'a> {
         let mut best_score = (0, 0);
         let mut offset = 0;
         for (header_line, line) in numbered_lines(text).take(HEADER_LINES) {
-            for separator in *b",;\t|" {
+            let is_possible = |mark: &&u8| **mark == b',' || line.as_bytes().contains(mark);
+            for &separator in b",;\t|".iter().filter(is_possible) {
                 let cells = reader(line, separator).into_records().flatten().next();
                 let header: Vec<_> = cells.iter().flatten().map(bare).map(String::from).collect();
                 let named = header.iter().filter(|name| !name.is_empty());
@@ -179,21 +180,32 @@ impl<'a> Table<'a> {
     /// Whether a comma in a number is its decimal mark, if any cell shows it.
     fn decimal_comma(&self) -> Option<bool> {
         let sign = if self.separator == b',' { '"' } else { ',' };
-        let search = || {
+        let by_comma = || {
             self.text
                 .contains(sign)
                 .then(|| self.evidence(shows_decimal_comma))?
         };
+        let by_point = || {
+            self.evidence(|cell| {
+                let is_fraction =
+                    is_numeral(cell) && cell.matches('.').count() == 1 && !is_grouped(cell, '.');
+                is_fraction.then_some(false)
+            })
+        };
+        let search = || by_comma().or_else(by_point);
         *self.decimal_comma.get_or_init(search)
     }
 }
 
 /// Whether this is a number with `mark` between its thousands.
 fn is_grouped(number: &str, mark: char) -> bool {
-    let whole = number.split(if mark == ',' { '.' } else { ',' }).next();
-    let mut groups = whole.unwrap_or("").split(mark);
+    let whole = number
+        .split(if mark == ',' { '.' } else { ',' })
+        .next()
+        .unwrap_or("");
+    let mut groups = whole.split(mark);
     let leads = |group: &str| (1..=3).contains(&group.len()) && !group.starts_with('0');
-    number.contains(mark) && groups.next().is_some_and(leads) && groups.all(|g| g.len() == 3)
+    whole.contains(mark) && groups.next().is_some_and(leads) && groups.all(|g| g.len() == 3)
 }
 
 fn is_numeral(cell: &str) -> bool {
@@ -241,6 +253,15 @@ impl Row<'_> {
             let problem = format!("the row has {cells} cells, but the header has {columns}");
             let fix = "put quotes around a cell that holds the separator";
             return Err(InputError::new(problem).at_line(self.line).fix(fix));
+        }
+        if ["total", "totals", "grand total"]
+            .iter()
+            .any(|word| self.cell(0).eq_ignore_ascii_case(word))
+        {
+            let problem = InputError::new("this looks like a row of totals");
+            return Err(problem
+                .at_line(self.line)
+                .fix("remove it, or give it another name"));
         }
         // An open quote takes all the rows after it into one cell.
         if self.cells.as_slice().ends_with('\n') {
@@ -347,7 +368,12 @@ impl Row<'_> {
             Some(true) => Ok(cell.replace(',', ".").into()),
             Some(false) if is_grouped(cell, ',') => Ok(cell.replace(',', "").into()),
             None if is_grouped(cell, ',') => Err(format!(
-                "the comma in {} could mark thousands or decimals; write `1234` or `1.234`",
+                "the comma in {} could mark thousands or decimals; write `1234` or `1.2340`",
+                quote(cell)
+            )),
+            // Spreadsheets put `;` between cells where the comma is the decimal mark.
+            None if self.table.separator == b';' && !has_comma => Err(format!(
+                "the point in {} could mark thousands or decimals; write `1234` or `1.2340`",
                 quote(cell)
             )),
             _ => Ok(cell.into()),

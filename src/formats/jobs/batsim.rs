@@ -8,9 +8,9 @@ use super::builder::{Builder, NO_ACCELERATOR};
 use super::filter::Filter;
 use super::{JobFile, JobOptions};
 use crate::formats::json::{self, Id};
-use crate::formats::units::duration_of;
+use crate::formats::units::{duration_of, parse_amount};
 use crate::formats::{InputError, choices, quote};
-use crate::model::{Amount, TraceJob, limits};
+use crate::model::TraceJob;
 
 #[derive(Deserialize)]
 struct File<'a> {
@@ -24,7 +24,7 @@ struct Job {
     id: Id,
     subtime: f64,
     walltime: Option<f64>,
-    res: u32,
+    res: f64,
     profile: Id,
 }
 
@@ -38,6 +38,16 @@ struct Profile {
 }
 
 impl File<'_> {
+    fn check_reference(&self, name: &str) -> Result<(), InputError> {
+        if self.profiles.contains_key(name) {
+            return Ok(());
+        }
+        Err(
+            InputError::new(format!("there is no profile {}", quote(name)))
+                .fix(choices(name, self.profiles.keys())),
+        )
+    }
+
     /// The seconds of each profile that has a length. Each round settles one more level of
     /// sequences, and those that contain themselves are never settled.
     fn lengths(&self) -> HashMap<&str, f64> {
@@ -64,6 +74,12 @@ impl File<'_> {
 
 pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputError> {
     let file: File = json::parse(text)?;
+    for (name, profile) in &file.profiles {
+        let mut parts = profile.seq.iter().flatten();
+        parts
+            .try_for_each(|part| file.check_reference(part))
+            .map_err(|error| error.at_key(name))?;
+    }
     let lengths = file.lengths();
     let filter = Filter::new(options, &["job_id", "profile"], |key| {
         (key == "id").then_some(0)
@@ -75,22 +91,13 @@ pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputEr
             duration_of(seconds)
                 .map_err(|problem| InputError::new(format!("{seconds} {problem}")).at_key(key))
         };
-        if !file.profiles.contains_key(&profile) {
-            let error = InputError::new(format!("there is no profile {}", quote(&profile)));
-            return Err(error.fix(choices(&profile, file.profiles.keys())));
-        }
-        if u64::from(job.res) > limits::ACCELERATORS {
-            let problem = format!(
-                "{} is past the limit of {} accelerators",
-                job.res,
-                limits::ACCELERATORS
-            );
-            return Err(InputError::new(problem).at_key("res"));
-        }
+        file.check_reference(&profile)?;
+        let size = parse_amount(&job.res.to_string())
+            .map_err(|problem| InputError::new(problem).at_key("res"))?;
         match lengths.get(profile.as_str()) {
             _ if !filter.keeps(|column| [&id, &profile][column]) => builder.filter_out(line, None),
             None => builder.skipped.add("profile with no duration", line),
-            Some(_) if job.res == 0 => builder.skipped.add(NO_ACCELERATOR, line),
+            Some(_) if size.0 == 0 => builder.skipped.add(NO_ACCELERATOR, line),
             Some(&length) => {
                 let limit = job.walltime.filter(|limit| *limit > 0.0);
                 if limit.is_some_and(|limit| limit < length) {
@@ -99,7 +106,7 @@ pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputEr
                 let job = TraceJob {
                     line,
                     submit: time("subtime", job.subtime)?,
-                    accelerators: Some(Amount::whole(job.res.into())),
+                    accelerators: Some(size),
                     runtime: Some(time("delay", length)?),
                     time_limit: limit.map(|limit| time("walltime", limit)).transpose()?,
                     ..TraceJob::default()

@@ -37,7 +37,9 @@ pub(super) fn parse(
         reader.builder.filter_out(row.line, submit);
         Ok(())
     })?;
-    let dated = reader.clock.is_dated() || layout.of(Field::Submit).is_none();
+    let is_late = |job: &TraceJob| job.submit > Micros::years(20);
+    let is_unix_log = recorded && reader.builder.trace.jobs.iter().all(is_late);
+    let dated = reader.clock.is_dated() || layout.of(Field::Submit).is_none() || is_unix_log;
     let mut file = reader.builder.finish(dated)?;
     let unread = listing(layout.unread(&table));
     if !recorded && !unread.is_empty() && options.filter.is_empty() {
@@ -45,7 +47,14 @@ pub(super) fn parse(
             "these columns are not job fields and were not read: {unread}"
         ));
     }
-    if file.trace.jobs[0].submit > Micros::years(20) {
+    if !dated && are_day_numbers(&file.trace.jobs) {
+        file.notes.push(
+            "the submit times are read as seconds, but look like a spreadsheet's numbers for dates; if \
+             they are, format their column as dates and save it again"
+                .to_owned(),
+        );
+    }
+    if is_late(&file.trace.jobs[0]) {
         file.notes.push(
             "the first job is submitted decades after time 0; if these are Unix times, name \
              their column `submit_unix`"
@@ -53,6 +62,13 @@ pub(super) fn parse(
         );
     }
     Ok(file)
+}
+
+/// Whether all are days since 1900 in the years 2000 to 2050, and some have a time of day.
+fn are_day_numbers(jobs: &[TraceJob]) -> bool {
+    let years = Micros::secs(36_526)..Micros::secs(55_153);
+    jobs.iter().all(|job| years.contains(&job.submit))
+        && jobs.iter().any(|job| job.submit.0 % 1_000_000 != 0)
 }
 
 struct Reader<'a> {

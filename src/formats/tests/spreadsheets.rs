@@ -30,7 +30,8 @@ fn a_trace_reads_the_same_however_it_was_saved() {
         clean
             .replace(',', ";")
             .replace('.', ",")
-            .replace("86400", "86.400"),
+            .replace("86400", "86.400")
+            .replace("1500", "1.500"),
         clean.replace("86400", "\"86,400.0\""),
         clean
             .replace("job_id,submit", "Job ID, SUBMIT ")
@@ -72,6 +73,12 @@ fn what_could_mean_two_things_is_not_guessed() {
     );
     assert_refused(trace("0,1,1:30"), &["line 2", "hours or minutes"]);
     assert_refused(trace("0,1,5\n2026-01-01,1,5"), &["line 3", "mixes dates"]);
+    assert_refused(
+        read("submit;accelerators;runtime\n0;1;3.600\n"),
+        &["line 2", "thousands or decimals"],
+    );
+    assert_refused(trace("0,1,5\nTotal,1,5"), &["line 3", "totals"]);
+    assert!(trace("46286.25,1,5").unwrap().notes[0].contains("numbers for dates"));
 }
 
 #[test]
