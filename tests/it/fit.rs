@@ -155,7 +155,11 @@ fn where_no_family_fits_it_says_so_and_offers_the_data() {
     let row = |node: u32| {
         format!(
             "{},false\n",
-            node + if node.is_multiple_of(2) { 100 } else { 86_000 }
+            if node.is_multiple_of(2) {
+                0
+            } else {
+                86_000 + node
+            }
         )
     };
     let sandbox = Sandbox::empty();

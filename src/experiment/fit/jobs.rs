@@ -88,7 +88,7 @@ pub(super) fn fit(file: &JobFile, out: &mut Fitted) -> Result<(), InputError> {
             ),
         };
         out.line(format_args!("\n[workloads.{name}]"));
-        if span.0 == span.1 {
+        if span.1 - span.0 < 1.0 {
             out.line(format_args!("count = {}", class.len()));
         } else {
             arrivals::fit(

@@ -55,7 +55,10 @@ impl Fitted {
             && tally.len() * 5 <= sample.seen.len()
             && !is_outlasted
         {
-            self.line(format_args!("{key} = {}", choice(&tally, exactly)));
+            self.line(format_args!(
+                "{key} = {}",
+                choice(&tally, |value| exactly(allowed(key, value)))
+            ));
         } else {
             self.draw_among(key, title, sample, &candidates(sample), None);
         }
@@ -103,7 +106,7 @@ impl Fitted {
             );
             let rows: Vec<_> = values
                 .chunks(10)
-                .map(|row| list(row.iter().map(|value| roughly(*value))))
+                .map(|row| list(row.iter().map(|value| roughly(allowed(key, *value)))))
                 .collect();
             self.line(format_args!(
                 "{key} = {{ dist = \"empirical\", values = [\n    {},\n] }}",
@@ -120,6 +123,15 @@ impl Fitted {
         };
         self.curves
             .push(curve(title, sample, &best.family, model_name));
+    }
+}
+
+/// A recorded gap may be 0, but a disruption's `interval` may not.
+fn allowed(key: &str, seconds: f64) -> f64 {
+    if key == "interval" {
+        seconds.max(Micros::TICK.as_secs())
+    } else {
+        seconds
     }
 }
 
@@ -194,7 +206,10 @@ pub(super) fn rounded(value: f64) -> f64 {
 }
 
 pub(super) fn exactly(seconds: f64) -> String {
-    format!("\"{}\"", spell_duration(Micros::from_secs(seconds)))
+    format!(
+        "\"{}\"",
+        spell_duration(Micros::from_secs(seconds).min(limits::DURATION))
+    )
 }
 
 /// A duration in quotes, to three significant digits of its largest unit.
