@@ -14,6 +14,7 @@ mod settings;
 mod stream;
 mod time;
 mod trace;
+mod work;
 mod workload;
 
 pub use amount::Amount;
@@ -28,6 +29,7 @@ pub use settings::{FairShareSettings, PolicyNames, SchedulerSettings, SlurmSetti
 pub use stream::Stream;
 pub use time::Micros;
 pub use trace::{JobExtras, Names, Symbol, Texts, Trace, TraceJob};
+pub use work::{Checkpointing, Course, Pace, Phases, Work, saves_on_notice};
 pub use workload::{
     Arrivals, CheckpointInterval, Growth, JobTemplate, Labels, RateShape, Workload,
 };

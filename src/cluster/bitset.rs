@@ -1,0 +1,200 @@
+//! Sets of node numbers, handled 64 at a time.
+
+use std::ops::Range;
+
+/// Up to 64 nodes of one pool: node `index × 64 + i` for each bit `i`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Word {
+    pub index: u32,
+    pub bits: u64,
+}
+
+impl Word {
+    pub fn of(node: u32) -> Self {
+        Self { index: node / 64, bits: 1 << (node % 64) }
+    }
+
+    /// The words that make up a range.
+    pub fn covering(nodes: Range<u32>) -> impl Iterator<Item = Self> {
+        let indexes = if nodes.is_empty() { 0..0 } else { nodes.start / 64..nodes.end.div_ceil(64) };
+        indexes.map(move |index| Self { index, bits: u64::MAX }.clipped(&nodes))
+    }
+
+    pub fn count(self) -> u32 {
+        self.bits.count_ones()
+    }
+
+    pub fn masked(self, mask: u64) -> Self {
+        Self { bits: self.bits & mask, ..self }
+    }
+
+    /// Those of its nodes that lie in `nodes`, which must reach into this word.
+    pub fn clipped(self, nodes: &Range<u32>) -> Self {
+        let base = self.index * 64;
+        let from = u64::MAX << nodes.start.saturating_sub(base);
+        let to = u64::MAX >> (base + 64).saturating_sub(nodes.end);
+        self.masked(from & to)
+    }
+
+    /// Its lowest `count` nodes.
+    pub fn lowest(self, count: u32) -> Self {
+        if count >= 64 {
+            return self;
+        }
+        let mut rest = self.bits;
+        for _ in 0..count {
+            rest &= rest.wrapping_sub(1);
+        }
+        self.masked(!rest)
+    }
+
+    pub fn nodes(self) -> impl Iterator<Item = u32> {
+        let mut bits = self.bits;
+        std::iter::from_fn(move || {
+            let bit = (bits != 0).then(|| bits.trailing_zeros())?;
+            bits &= bits - 1;
+            Some(self.index * 64 + bit)
+        })
+    }
+
+    /// Its runs of consecutive nodes.
+    pub fn runs(self) -> impl Iterator<Item = Range<u32>> {
+        let mut bits = self.bits;
+        std::iter::from_fn(move || {
+            let start = (bits != 0).then(|| bits.trailing_zeros())?;
+            let end = start + (bits >> start).trailing_ones();
+            bits &= u64::MAX.checked_shl(end).unwrap_or(0);
+            Some(self.index * 64 + start..self.index * 64 + end)
+        })
+    }
+
+    /// How many of its nodes lie in each domain of `size` consecutive nodes, by domain number.
+    pub fn by_domain(self, size: u32) -> impl Iterator<Item = (usize, u32)> {
+        let mut rest = self;
+        std::iter::from_fn(move || {
+            let domain = rest.nodes().next()? / size;
+            let inside = rest.clipped(&(0..(domain + 1).saturating_mul(size)));
+            rest.bits ^= inside.bits;
+            Some((domain as usize, inside.count()))
+        })
+    }
+}
+
+/// A bitset with a second level that marks the words in use, so that empty stretches cost little.
+#[derive(Clone, Debug, Default)]
+pub struct BitSet {
+    words: Vec<u64>,
+    in_use: Vec<u64>,
+}
+
+impl BitSet {
+    pub fn empty(size: u32) -> Self {
+        let words = size.div_ceil(64) as usize;
+        Self { words: vec![0; words], in_use: vec![0; words.div_ceil(64)] }
+    }
+
+    pub fn full(size: u32) -> Self {
+        let mut set = Self::empty(size);
+        Word::covering(0..size).for_each(|word| set.insert(word));
+        set
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.in_use.iter().all(|&bits| bits == 0)
+    }
+
+    pub fn bits(&self, index: u32) -> u64 {
+        self.words[index as usize]
+    }
+
+    /// Those of the word's nodes that are in the set.
+    pub fn common(&self, word: Word) -> Word {
+        word.masked(self.bits(word.index))
+    }
+
+    pub fn contains(&self, node: u32) -> bool {
+        self.common(Word::of(node)).bits != 0
+    }
+
+    pub fn insert(&mut self, word: Word) {
+        self.words[word.index as usize] |= word.bits;
+        self.in_use[word.index as usize / 64] |= u64::from(word.bits != 0) << (word.index % 64);
+    }
+
+    pub fn remove(&mut self, word: Word) {
+        let bits = &mut self.words[word.index as usize];
+        *bits &= !word.bits;
+        self.in_use[word.index as usize / 64] &= !(u64::from(*bits == 0) << (word.index % 64));
+    }
+
+    pub fn set(&mut self, word: Word, member: bool) {
+        if member { self.insert(word) } else { self.remove(word) }
+    }
+
+    /// The members inside `nodes`, lowest first, in words that are not empty.
+    pub fn words_in(&self, nodes: Range<u32>) -> impl Iterator<Item = Word> + '_ {
+        let end = nodes.end.div_ceil(64).min(self.words.len() as u32);
+        let mut index = if nodes.is_empty() { end } else { nodes.start / 64 };
+        std::iter::from_fn(move || {
+            while index < end {
+                let ahead = self.in_use[index as usize / 64] >> (index % 64);
+                if ahead == 0 {
+                    index = (index / 64 + 1) * 64;
+                    continue;
+                }
+                let found = index + ahead.trailing_zeros();
+                index = found + 1;
+                if found < end {
+                    let word = Word { index: found, bits: self.bits(found) }.clipped(&nodes);
+                    if word.bits != 0 {
+                        return Some(word);
+                    }
+                }
+            }
+            None
+        })
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = Word> + '_ {
+        self.words_in(0..u32::MAX)
+    }
+
+    pub fn nodes_in(&self, nodes: Range<u32>) -> impl Iterator<Item = u32> + '_ {
+        self.words_in(nodes).flat_map(Word::nodes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::model::Stream;
+
+    #[test]
+    fn agrees_with_a_plain_set() {
+        let mut rng = Stream::root(7, 0).rng();
+        let (mut set, mut plain) = (BitSet::empty(9_000), BTreeSet::new());
+        for _ in 0..2_000 {
+            let (node, member) = (rng.random_range(0..9_000), rng.random_bool(0.3));
+            let changed = node..(node + rng.random_range(1..150)).min(9_000);
+            Word::covering(changed.clone()).for_each(|word| set.set(word, member));
+            changed.for_each(|node| _ = if member { plain.insert(node) } else { plain.remove(&node) });
+
+            let start = rng.random_range(0..9_000);
+            let range = start..start + rng.random_range(0..500);
+            let expected: Vec<u32> = plain.range(range.clone()).copied().collect();
+            assert_eq!(set.nodes_in(range.clone()).collect::<Vec<_>>(), expected);
+            assert_eq!(set.words_in(range).flat_map(Word::runs).flatten().collect::<Vec<_>>(), expected);
+        }
+    }
+
+    #[test]
+    fn counts_nodes_by_domain() {
+        // Nodes 64, 65, 72 and 127, in domains of 18.
+        let word = Word { index: 1, bits: 0b1_0000_0011 | 1 << 63 };
+        assert_eq!(word.by_domain(18).collect::<Vec<_>>(), [(3, 2), (4, 1), (7, 1)]);
+    }
+}

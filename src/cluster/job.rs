@@ -1,0 +1,40 @@
+//! A job as the scheduler knows it.
+
+use super::kinds::{KindId, Request};
+use super::queue::LaneId;
+use super::shape::Extras;
+use crate::model::{Amount, JobId, Micros, Symbol, Work};
+
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub id: JobId,
+    /// Counts submissions.
+    pub serial: u64,
+    pub request: Request,
+    pub extras: Extras,
+    /// The kind that it waits as, which changes as `overflow_after` times pass.
+    pub kind: KindId,
+    pub work: Work,
+    pub priority: i64,
+    pub user: Option<Symbol>,
+    pub account: Option<Symbol>,
+    pub is_filler: bool,
+    pub submit: Micros,
+    /// When it last became free to start.
+    pub eligible: Micros,
+    /// How long its ended attempts lasted.
+    pub held_for: Micros,
+    /// Set while it is in the queue.
+    pub lane: Option<LaneId>,
+    /// The [epoch](super::Cluster::epoch) in which it last evicted others.
+    pub evicted_others_in: u64,
+    /// The epoch in which it evicted others and was then evicted itself.
+    pub barred_from_evicting_in: u64,
+}
+
+impl Job {
+    /// The accelerators of all slices.
+    pub fn size(&self) -> Amount {
+        self.request.amount.times(self.request.slices)
+    }
+}

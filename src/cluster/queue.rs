@@ -1,0 +1,169 @@
+//! The waiting jobs, in lanes of like jobs. The order of the whole queue is a merge of the lanes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use foldhash::HashMap;
+
+use super::Slot;
+use super::kinds::KindId;
+use super::lane::{Forest, Rank, Tree};
+use crate::model::{Amount, Micros, Symbol};
+
+pub type LaneId = u32;
+
+/// What the jobs of a lane have in common. If one is refused, the reason often holds for them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LaneKey {
+    pub kind: KindId,
+    /// Only an account with a quota.
+    pub account: Option<Symbol>,
+    /// The order may add a term of its own to the keys of each group.
+    pub group: u32,
+    /// Only where eviction is on.
+    pub priority: i64,
+}
+
+#[derive(Debug)]
+struct Lane {
+    key: LaneKey,
+    term: i64,
+    tree: Tree,
+}
+
+/// The first job of a lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Head {
+    pub rank: Rank,
+    pub size: Amount,
+    pub lane: LaneId,
+    pub slot: Slot,
+}
+
+/// Where a waiting job is filed.
+#[derive(Clone, Copy, Debug)]
+pub struct Filing {
+    pub key: LaneKey,
+    pub rank: Rank,
+    /// The order's present term for the key's group.
+    pub term: i64,
+    pub size: Amount,
+    /// No attempt of it would be expected to end sooner than this.
+    pub length: Micros,
+}
+
+#[derive(Debug, Default)]
+pub struct Queue {
+    forest: Forest,
+    lanes: Vec<Lane>,
+    by_key: HashMap<LaneKey, LaneId>,
+    /// By kind, the lane that was last used; it spares most hashing.
+    last_lanes: Vec<LaneId>,
+    /// In order.
+    heads: Vec<Head>,
+}
+
+impl Queue {
+    /// The first job of each lane that has any, in order.
+    pub fn heads(&self) -> &[Head] {
+        &self.heads
+    }
+
+    pub fn key(&self, lane: LaneId) -> &LaneKey {
+        &self.lanes[lane as usize].key
+    }
+
+    pub fn rank(&self, lane: LaneId, slot: Slot) -> Rank {
+        self.forest.rank(slot).shifted(self.lanes[lane as usize].term)
+    }
+
+    pub fn length(&self, slot: Slot) -> Micros {
+        self.forest.length(slot)
+    }
+
+    /// The lane's first job after `after` whose length is at most `limit`.
+    pub fn next(&self, lane: LaneId, after: Rank, limit: Micros) -> Option<(Rank, Slot)> {
+        let own = &self.lanes[lane as usize];
+        let slot = self.forest.next(own.tree, after.shifted(own.term.wrapping_neg()), limit)?;
+        Some((self.rank(lane, slot), slot))
+    }
+
+    pub fn insert(&mut self, slot: Slot, filing: &Filing) -> LaneId {
+        let id = self.lane_for(filing.key);
+        let lane = &mut self.lanes[id as usize];
+        lane.term = filing.term;
+        let first = self.forest.first(lane.tree);
+        lane.tree = self.forest.insert(lane.tree, slot, filing.rank, filing.length);
+        if first.is_none_or(|first| filing.rank < self.forest.rank(first)) {
+            first.and_then(|first| self.take_head(id, first));
+            self.add_head(id, slot, filing.size);
+        }
+        id
+    }
+
+    pub fn remove(&mut self, id: LaneId, slot: Slot) {
+        let head = self.take_head(id, slot);
+        let lane = &mut self.lanes[id as usize];
+        lane.tree = self.forest.remove(lane.tree, slot);
+        if let Some(head) = head
+            && let Some(first) = self.forest.first(lane.tree)
+        {
+            self.add_head(id, first, head.size);
+        }
+    }
+
+    /// Takes the order's new term for each group.
+    pub fn set_terms(&mut self, term_of: impl Fn(u32) -> i64) {
+        for head in &mut self.heads {
+            let lane = &mut self.lanes[head.lane as usize];
+            lane.term = term_of(lane.key.group);
+            head.rank = self.forest.rank(head.slot).shifted(lane.term);
+        }
+        self.heads.sort_unstable_by_key(|head| head.rank);
+    }
+
+    fn lane_for(&mut self, key: LaneKey) -> LaneId {
+        let kind = key.kind as usize;
+        if self.last_lanes.len() <= kind {
+            self.last_lanes.resize(kind + 1, LaneId::MAX);
+        }
+        if self.lanes.get(self.last_lanes[kind] as usize).is_none_or(|lane| lane.key != key) {
+            self.last_lanes[kind] = *self.by_key.entry(key).or_insert_with(|| {
+                self.lanes.push(Lane { key, term: 0, tree: Tree::EMPTY });
+                (self.lanes.len() - 1) as LaneId
+            });
+        }
+        self.last_lanes[kind]
+    }
+
+    fn take_head(&mut self, lane: LaneId, slot: Slot) -> Option<Head> {
+        let rank = self.rank(lane, slot);
+        let place = self.heads.binary_search_by_key(&rank, |head| head.rank).ok()?;
+        Some(self.heads.remove(place))
+    }
+
+    fn add_head(&mut self, lane: LaneId, slot: Slot, size: Amount) {
+        let rank = self.rank(lane, slot);
+        let place = self.heads.partition_point(|head| head.rank < rank);
+        self.heads.insert(place, Head { rank, size, lane, slot });
+    }
+}
+
+/// Goes through the queue in order, for callers that change nothing in it.
+pub struct Walk(BinaryHeap<Reverse<(Rank, LaneId, Slot)>>);
+
+impl Walk {
+    pub fn new<'a>(heads: impl IntoIterator<Item = &'a Head>) -> Self {
+        Self(heads.into_iter().map(|head| Reverse((head.rank, head.lane, head.slot))).collect())
+    }
+
+    /// The next job. Its lane is left out from then on, unless it is given to [`Self::go_on`].
+    pub fn next(&mut self) -> Option<(LaneId, Slot)> {
+        self.0.pop().map(|Reverse((_, lane, slot))| (lane, slot))
+    }
+
+    pub fn go_on(&mut self, queue: &Queue, lane: LaneId, slot: Slot) {
+        let next = queue.next(lane, queue.rank(lane, slot), Micros::NEVER);
+        self.0.extend(next.map(|(rank, slot)| Reverse((rank, lane, slot))));
+    }
+}

@@ -1,0 +1,96 @@
+//! The attempts that are running, and an index from nodes to them.
+
+use super::Slot;
+use super::bitset::Word;
+use super::capacity::Allocation;
+use crate::model::{Course, Micros, Pool, PoolId};
+
+#[derive(Clone, Debug, Default)]
+pub struct Attempt {
+    pub allocation: Allocation,
+    /// The pools that it lies in; nearly always one.
+    pub pools: Vec<PoolId>,
+    pub start: Micros,
+    pub course: Course,
+}
+
+impl Attempt {
+    pub fn expected_end(&self) -> Micros {
+        self.start + self.course.expected
+    }
+}
+
+/// A set of slots that adds and removes in constant time, in no useful order.
+#[derive(Debug, Default)]
+pub struct SlotSet {
+    members: Vec<Slot>,
+    /// By slot: its place in `members`, if that still points back at it.
+    places: Vec<u32>,
+}
+
+impl SlotSet {
+    pub fn insert(&mut self, slot: Slot) {
+        if self.places.len() <= slot as usize {
+            self.places.resize(slot as usize + 1, 0);
+        }
+        self.places[slot as usize] = self.members.len() as u32;
+        self.members.push(slot);
+    }
+
+    pub fn contains(&self, slot: Slot) -> bool {
+        self.places.get(slot as usize).is_some_and(|&place| self.members.get(place as usize) == Some(&slot))
+    }
+
+    /// Returns whether it was a member.
+    pub fn remove(&mut self, slot: Slot) -> bool {
+        if !self.contains(slot) {
+            return false;
+        }
+        let place = self.places[slot as usize];
+        self.members.swap_remove(place as usize);
+        if let Some(&moved) = self.members.get(place as usize) {
+            self.places[moved as usize] = place;
+        }
+        true
+    }
+
+    pub fn pop(&mut self) -> Option<Slot> {
+        self.members.pop()
+    }
+
+    pub fn members(&self) -> &[Slot] {
+        &self.members
+    }
+}
+
+/// For each word of nodes, the attempts on it. A wide job costs an entry a word, not one a node.
+#[derive(Debug)]
+pub struct Occupants(Vec<Vec<Vec<(Slot, u64)>>>);
+
+impl Occupants {
+    pub fn new(pools: &[Pool]) -> Self {
+        Self(pools.iter().map(|pool| vec![Vec::new(); pool.nodes.div_ceil(64) as usize]).collect())
+    }
+
+    pub fn add(&mut self, slot: Slot, allocation: &Allocation) {
+        for (_, pool, word) in allocation.words() {
+            self.0[pool][word.index as usize].push((slot, word.bits));
+        }
+    }
+
+    pub fn remove(&mut self, slot: Slot, allocation: &Allocation) {
+        for (_, pool, word) in allocation.words() {
+            let entries = &mut self.0[pool][word.index as usize];
+            // From the back, where the short-lived ones are.
+            if let Some(place) = entries.iter().rposition(|entry| entry.0 == slot) {
+                entries.swap_remove(place);
+            }
+        }
+    }
+
+    /// An attempt with several slices on the node comes once for each.
+    pub fn on(&self, pool: PoolId, node: u32) -> impl Iterator<Item = Slot> + '_ {
+        let word = Word::of(node);
+        self.0[pool][word.index as usize].iter().filter(move |entry| entry.1 & word.bits != 0).map(|entry| entry.0)
+    }
+}
