@@ -14,4 +14,7 @@ mod sim;
 pub use cli::main;
 pub use experiment::{Simulation, SimulationError, Summary};
 pub use metrics::Estimate;
-pub use scheduler::Policies;
+pub use scheduler::{
+    Backfill, DomainChoice, Eviction, FreeNode, Hold, Job, Offer, Order, Params, Placement,
+    Policies,
+};

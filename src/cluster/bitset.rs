@@ -11,13 +11,26 @@ pub struct Word {
 
 impl Word {
     pub fn of(node: u32) -> Self {
-        Self { index: node / 64, bits: 1 << (node % 64) }
+        Self {
+            index: node / 64,
+            bits: 1 << (node % 64),
+        }
     }
 
     /// The words that make up a range.
     pub fn covering(nodes: Range<u32>) -> impl Iterator<Item = Self> {
-        let indexes = if nodes.is_empty() { 0..0 } else { nodes.start / 64..nodes.end.div_ceil(64) };
-        indexes.map(move |index| Self { index, bits: u64::MAX }.clipped(&nodes))
+        let indexes = if nodes.is_empty() {
+            0..0
+        } else {
+            nodes.start / 64..nodes.end.div_ceil(64)
+        };
+        indexes.map(move |index| {
+            Self {
+                index,
+                bits: u64::MAX,
+            }
+            .clipped(&nodes)
+        })
     }
 
     pub fn count(self) -> u32 {
@@ -25,7 +38,10 @@ impl Word {
     }
 
     pub fn masked(self, mask: u64) -> Self {
-        Self { bits: self.bits & mask, ..self }
+        Self {
+            bits: self.bits & mask,
+            ..self
+        }
     }
 
     /// Those of its nodes that lie in `nodes`, which must reach into this word.
@@ -90,7 +106,10 @@ pub struct BitSet {
 impl BitSet {
     pub fn empty(size: u32) -> Self {
         let words = size.div_ceil(64) as usize;
-        Self { words: vec![0; words], in_use: vec![0; words.div_ceil(64)] }
+        Self {
+            words: vec![0; words],
+            in_use: vec![0; words.div_ceil(64)],
+        }
     }
 
     pub fn full(size: u32) -> Self {
@@ -128,13 +147,21 @@ impl BitSet {
     }
 
     pub fn set(&mut self, word: Word, member: bool) {
-        if member { self.insert(word) } else { self.remove(word) }
+        if member {
+            self.insert(word)
+        } else {
+            self.remove(word)
+        }
     }
 
     /// The members inside `nodes`, lowest first, in words that are not empty.
     pub fn words_in(&self, nodes: Range<u32>) -> impl Iterator<Item = Word> + '_ {
         let end = nodes.end.div_ceil(64).min(self.words.len() as u32);
-        let mut index = if nodes.is_empty() { end } else { nodes.start / 64 };
+        let mut index = if nodes.is_empty() {
+            end
+        } else {
+            nodes.start / 64
+        };
         std::iter::from_fn(move || {
             while index < end {
                 let ahead = self.in_use[index as usize / 64] >> (index % 64);
@@ -145,7 +172,11 @@ impl BitSet {
                 let found = index + ahead.trailing_zeros();
                 index = found + 1;
                 if found < end {
-                    let word = Word { index: found, bits: self.bits(found) }.clipped(&nodes);
+                    let word = Word {
+                        index: found,
+                        bits: self.bits(found),
+                    }
+                    .clipped(&nodes);
                     if word.bits != 0 {
                         return Some(word);
                     }
@@ -181,20 +212,38 @@ mod tests {
             let (node, member) = (rng.random_range(0..9_000), rng.random_bool(0.3));
             let changed = node..(node + rng.random_range(1..150)).min(9_000);
             Word::covering(changed.clone()).for_each(|word| set.set(word, member));
-            changed.for_each(|node| _ = if member { plain.insert(node) } else { plain.remove(&node) });
+            changed.for_each(|node| {
+                _ = if member {
+                    plain.insert(node)
+                } else {
+                    plain.remove(&node)
+                }
+            });
 
             let start = rng.random_range(0..9_000);
             let range = start..start + rng.random_range(0..500);
             let expected: Vec<u32> = plain.range(range.clone()).copied().collect();
             assert_eq!(set.nodes_in(range.clone()).collect::<Vec<_>>(), expected);
-            assert_eq!(set.words_in(range).flat_map(Word::runs).flatten().collect::<Vec<_>>(), expected);
+            assert_eq!(
+                set.words_in(range)
+                    .flat_map(Word::runs)
+                    .flatten()
+                    .collect::<Vec<_>>(),
+                expected
+            );
         }
     }
 
     #[test]
     fn counts_nodes_by_domain() {
         // Nodes 64, 65, 72 and 127, in domains of 18.
-        let word = Word { index: 1, bits: 0b1_0000_0011 | 1 << 63 };
-        assert_eq!(word.by_domain(18).collect::<Vec<_>>(), [(3, 2), (4, 1), (7, 1)]);
+        let word = Word {
+            index: 1,
+            bits: 0b1_0000_0011 | 1 << 63,
+        };
+        assert_eq!(
+            word.by_domain(18).collect::<Vec<_>>(),
+            [(3, 2), (4, 1), (7, 1)]
+        );
     }
 }

@@ -42,8 +42,15 @@ impl Allocation {
 
     /// Every node that it touches, with the slice and the pool.
     pub fn words(&self) -> impl Iterator<Item = (u32, PoolId, Word)> + '_ {
-        let whole = self.whole.iter().map(|hold| (hold.slice, hold.pool, hold.word));
-        whole.chain(self.parts.iter().map(|hold| (hold.slice, hold.pool, Word::of(hold.node))))
+        let whole = self
+            .whole
+            .iter()
+            .map(|hold| (hold.slice, hold.pool, hold.word));
+        whole.chain(
+            self.parts
+                .iter()
+                .map(|hold| (hold.slice, hold.pool, Word::of(hold.node))),
+        )
     }
 
     pub fn touches(&self, pool: PoolId) -> bool {
@@ -63,7 +70,10 @@ impl Allocation {
         }
         let of_slice = |(low, high): ((PoolId, u32), (PoolId, u32))| -> f64 {
             let levels = pools[high.0].topology.iter();
-            levels.filter(|level| low.0 != high.0 || low.1 / level.nodes != high.1 / level.nodes).map(|level| level.slowdown).product()
+            levels
+                .filter(|level| low.0 != high.0 || low.1 / level.nodes != high.1 / level.nodes)
+                .map(|level| level.slowdown)
+                .product()
         };
         extents.into_iter().map(of_slice).fold(1.0, f64::max)
     }
@@ -73,6 +83,16 @@ impl Allocation {
 #[derive(Debug, Default)]
 #[must_use]
 pub struct Closed(Vec<(PoolId, Word)>);
+
+impl Closed {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn append(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Capacity(Vec<Stock>);
@@ -93,16 +113,26 @@ impl Capacity {
 
     /// Holds an allocation, which must be free, or releases it.
     pub fn hold(&mut self, allocation: &Allocation, held: bool) {
-        self.hold_where(allocation, held, |_| true);
+        self.hold_each(&allocation.whole, &allocation.parts, held);
     }
 
-    /// The same, for its nodes in some pools only.
-    pub fn hold_where(&mut self, allocation: &Allocation, held: bool, wanted: impl Fn(PoolId) -> bool) {
-        for hold in allocation.whole.iter().filter(|hold| wanted(hold.pool)) {
-            self[hold.pool].hold_whole(hold.word, held);
+    pub fn hold_each(&mut self, whole: &[WholeHold], parts: &[PartHold], held: bool) {
+        whole
+            .iter()
+            .for_each(|hold| self[hold.pool].hold_whole(hold.word, held));
+        parts
+            .iter()
+            .for_each(|hold| self[hold.pool].hold_piece(hold.node, &hold.piece, hold.label, held));
+    }
+
+    /// The same, for its nodes in one pool only.
+    pub fn hold_in(&mut self, pool: PoolId, allocation: &Allocation, held: bool) {
+        let stock = &mut self[pool];
+        for hold in allocation.whole.iter().filter(|hold| hold.pool == pool) {
+            stock.hold_whole(hold.word, held);
         }
-        for hold in allocation.parts.iter().filter(|hold| wanted(hold.pool)) {
-            self[hold.pool].hold_piece(hold.node, &hold.piece, hold.label, held);
+        for hold in allocation.parts.iter().filter(|hold| hold.pool == pool) {
+            stock.hold_piece(hold.node, &hold.piece, hold.label, held);
         }
     }
 
@@ -143,7 +173,12 @@ impl Capacity {
     }
 
     /// Whether the shape fits without using the `barred` nodes.
-    pub fn fits_without(&mut self, barred: impl IntoIterator<Item = (PoolId, Word)>, pools: &[PoolId], shape: &Shape) -> bool {
+    pub fn fits_without(
+        &mut self,
+        barred: impl IntoIterator<Item = (PoolId, Word)>,
+        pools: &[PoolId],
+        shape: &Shape,
+    ) -> bool {
         if self.lacks(pools, shape) {
             return false;
         }
@@ -176,9 +211,16 @@ impl Space for Capacity {
         self[pool].whole_in(nodes)
     }
 
-    fn places<'a>(&'a self, pool: PoolId, nodes: Range<u32>, piece: &'a Piece) -> impl Iterator<Item = u64> + 'a {
+    fn places<'a>(
+        &'a self,
+        pool: PoolId,
+        nodes: Range<u32>,
+        piece: &'a Piece,
+    ) -> impl Iterator<Item = u64> + 'a {
         let stock = &self[pool];
-        stock.split_with_room(nodes, piece).map(|node| stock.places_on(node, piece))
+        stock
+            .split_with_room(nodes, piece)
+            .map(|node| stock.places_on(node, piece))
     }
 
     fn lacks(&self, pools: &[PoolId], shape: &Shape) -> bool {

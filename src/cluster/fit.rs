@@ -13,7 +13,12 @@ pub trait Space {
     fn whole(&self, pool: PoolId, nodes: Range<u32>) -> u32;
 
     /// For each of these nodes that is partly held and has room for `piece`, how many times it has.
-    fn places<'a>(&'a self, pool: PoolId, nodes: Range<u32>, piece: &'a Piece) -> impl Iterator<Item = u64> + 'a;
+    fn places<'a>(
+        &'a self,
+        pool: PoolId,
+        nodes: Range<u32>,
+        piece: &'a Piece,
+    ) -> impl Iterator<Item = u64> + 'a;
 
     /// Whether the accelerators alone rule the shape out; a shortcut, which may always say no.
     fn lacks(&self, _pools: &[PoolId], _shape: &Shape) -> bool {
@@ -35,11 +40,16 @@ pub trait Space {
     }
 
     /// The regions that the shape's slices may not straddle.
-    fn regions<'a>(&'a self, pools: &'a [PoolId], shape: &Shape) -> impl Iterator<Item = Region<'a>> + use<'a, Self> {
+    fn regions<'a, 'p>(
+        &'a self,
+        pools: &'p [PoolId],
+        shape: &Shape,
+    ) -> impl Iterator<Item = Region<'p>> + use<'a, 'p, Self> {
         let anywhere = shape.within.is_none().then(|| Region::all(pools));
         let domains = shape.within.into_iter().flat_map(move |(_, size)| {
             pools.chunks(1).flat_map(move |pool| {
-                (0..self.pool_nodes(pool[0]).div_ceil(size)).map(move |domain| Region::domain(pool, domain, size))
+                (0..self.pool_nodes(pool[0]).div_ceil(size))
+                    .map(move |domain| Region::domain(pool, domain, size))
             })
         });
         anywhere.into_iter().chain(domains)
@@ -49,14 +59,28 @@ pub trait Space {
     fn slices_in(&self, region: &Region<'_>, shape: &Shape, wanted: u32) -> u32 {
         if let Some(blocks) = shape.blocks {
             let needed = wanted as usize * blocks.per_slice as usize;
-            return self.free_blocks(region, shape, blocks).take(needed).count() as u32 / blocks.per_slice;
+            return self.free_blocks(region, shape, blocks).take(needed).count() as u32
+                / blocks.per_slice;
         }
-        let whole: u64 = region.pools.iter().map(|&pool| u64::from(self.whole(pool, region.nodes.clone()))).sum();
-        let (large, small, wanted) = (u64::from(shape.large.count), u64::from(shape.small.count), u64::from(wanted));
+        let whole: u64 = region
+            .pools
+            .iter()
+            .map(|&pool| u64::from(self.whole(pool, region.nodes.clone())))
+            .sum();
+        let (large, small, wanted) = (
+            u64::from(shape.large.count),
+            u64::from(shape.small.count),
+            u64::from(wanted),
+        );
         if whole >= wanted * (large + small) {
             return wanted as u32;
         }
-        let places = |piece| region.pools.iter().flat_map(move |&pool| self.places(pool, region.nodes.clone(), piece));
+        let places = |piece| {
+            region
+                .pools
+                .iter()
+                .flat_map(move |&pool| self.places(pool, region.nodes.clone(), piece))
+        };
         let slices = if shape.packs {
             let by_whole = whole.checked_div(large).unwrap_or(u64::MAX).min(wanted);
             if small == 0 || by_whole == 0 {
@@ -68,26 +92,46 @@ pub trait Space {
             if on_split >= by_whole {
                 return by_whole as u32;
             }
-            let each = piece.places_in(shape.node.amount).min(piece.extras.places_in(shape.node.extras));
+            let each = piece
+                .places_in(shape.node.amount)
+                .min(piece.extras.places_in(shape.node.extras));
             by_whole.min((on_split + whole * each) / (1 + large * each))
         } else {
             // A node with room for a large piece has room for a small one.
-            let by = |piece, count: u64| (whole + places(piece).take((wanted * count) as usize).count() as u64) / count;
+            let by = |piece, count: u64| {
+                (whole + places(piece).take((wanted * count) as usize).count() as u64) / count
+            };
             let by_large = by(&shape.large.piece, large);
-            if small == 0 { by_large } else { by_large.min(by(&shape.small.piece, large + small)) }
+            if small == 0 {
+                by_large
+            } else {
+                by_large.min(by(&shape.small.piece, large + small))
+            }
         };
         slices.min(wanted) as u32
     }
 
     /// The wholly free blocks of a wired shape, lowest first.
-    fn free_blocks<'a>(&'a self, region: &'a Region<'a>, shape: &Shape, blocks: Blocks) -> impl Iterator<Item = (PoolId, Range<u32>)> + use<'a, Self> {
+    fn free_blocks<'a>(
+        &'a self,
+        region: &'a Region<'a>,
+        shape: &Shape,
+        blocks: Blocks,
+    ) -> impl Iterator<Item = (PoolId, Range<u32>)> + use<'a, Self> {
         let start = region.nodes.start;
         let origin = shape.within.map_or(0, |(_, size)| start / size * size);
         let first = origin + (start - origin).next_multiple_of(blocks.nodes);
         region.pools.iter().flat_map(move |&pool| {
-            let count = region.nodes.end.min(self.pool_nodes(pool)).saturating_sub(first) / blocks.nodes;
-            let all = (0..count).map(move |block| first + block * blocks.nodes..first + (block + 1) * blocks.nodes);
-            all.filter(move |nodes| self.whole(pool, nodes.clone()) == blocks.nodes).map(move |nodes| (pool, nodes))
+            let count = region
+                .nodes
+                .end
+                .min(self.pool_nodes(pool))
+                .saturating_sub(first)
+                / blocks.nodes;
+            let all = (0..count)
+                .map(move |block| first + block * blocks.nodes..first + (block + 1) * blocks.nodes);
+            all.filter(move |nodes| self.whole(pool, nodes.clone()) == blocks.nodes)
+                .map(move |nodes| (pool, nodes))
         })
     }
 }
@@ -101,10 +145,16 @@ pub struct Region<'a> {
 
 impl<'a> Region<'a> {
     pub fn all(pools: &'a [PoolId]) -> Self {
-        Self { pools, nodes: 0..u32::MAX }
+        Self {
+            pools,
+            nodes: 0..u32::MAX,
+        }
     }
 
     pub fn domain(pool: &'a [PoolId], domain: u32, size: u32) -> Self {
-        Self { pools: pool, nodes: domain * size..(domain + 1).saturating_mul(size) }
+        Self {
+            pools: pool,
+            nodes: domain * size..(domain + 1).saturating_mul(size),
+        }
     }
 }

@@ -59,8 +59,12 @@ impl Forecast {
 
     /// Holds or releases an attempt in the pools whose cursor it outlives.
     pub fn hold(&mut self, attempt: &Attempt, held: bool) {
-        for &pool in attempt.pools.iter().filter(|&&pool| attempt.expected_end() > self.cursors[pool]) {
-            self.capacity.hold_where(&attempt.allocation, held, |own| own == pool);
+        for &pool in attempt
+            .pools
+            .iter()
+            .filter(|&&pool| attempt.expected_end() > self.cursors[pool])
+        {
+            self.capacity.hold_in(pool, &attempt.allocation, held);
         }
     }
 
@@ -70,7 +74,12 @@ impl Forecast {
     }
 
     pub fn next_end_after(&self, pools: &[PoolId], time: Micros) -> Option<Micros> {
-        let next = |&pool: &PoolId| self.ends[pool].range((time, Slot::MAX)..).next().map(|end| end.0);
+        let next = |&pool: &PoolId| {
+            self.ends[pool]
+                .range((time, Slot::MAX)..)
+                .next()
+                .map(|end| end.0)
+        };
         pools.iter().filter_map(next).min()
     }
 
@@ -78,8 +87,11 @@ impl Forecast {
         for &pool in pools {
             let cursor = std::mem::replace(&mut self.cursors[pool], time);
             if cursor != time {
-                for &(_, slot) in self.ends[pool].range((cursor.min(time), Slot::MAX)..(cursor.max(time), Slot::MAX)) {
-                    self.capacity.hold_where(&attempts[slot as usize].allocation, time < cursor, |own| own == pool);
+                for &(_, slot) in self.ends[pool]
+                    .range((cursor.min(time), Slot::MAX)..(cursor.max(time), Slot::MAX))
+                {
+                    self.capacity
+                        .hold_in(pool, &attempts[slot as usize].allocation, time < cursor);
                 }
             }
         }
@@ -87,8 +99,18 @@ impl Forecast {
 
     /// The earliest time from `now` at which an attempt of this shape and length would fit. The
     /// pools' cursors are left there.
-    pub fn earliest(&mut self, question: &Question<'_>, attempts: &[Attempt], notices: &Notices) -> Option<Micros> {
-        let &Question { pools, shape, length, now } = question;
+    pub fn earliest(
+        &mut self,
+        question: &Question<'_>,
+        attempts: &[Attempt],
+        notices: &Notices,
+    ) -> Option<Micros> {
+        let &Question {
+            pools,
+            shape,
+            length,
+            now,
+        } = question;
         self.catch_up(attempts);
         if let ([pool], true) = (pools, notices.is_empty()) {
             let time = self.earliest_in_one_pool(*pool, shape, attempts)?.max(now);
@@ -99,7 +121,10 @@ impl Forecast {
         let mut time = now;
         loop {
             self.move_to(pools, time, attempts);
-            if self.capacity.fits_without(notices.barring(time + length), pools, shape) {
+            if self
+                .capacity
+                .fits_without(notices.barring(time + length), pools, shape)
+            {
                 return Some(time);
             }
             time = self.next_end_after(pools, time)?;
@@ -107,11 +132,21 @@ impl Forecast {
     }
 
     /// Releasing attempts never stops a shape from fitting, so the search can start at the cursor.
-    fn earliest_in_one_pool(&mut self, pool: PoolId, shape: &Shape, attempts: &[Attempt]) -> Option<Micros> {
-        let Self { capacity, cursors, ends, .. } = self;
+    fn earliest_in_one_pool(
+        &mut self,
+        pool: PoolId,
+        shape: &Shape,
+        attempts: &[Attempt],
+    ) -> Option<Micros> {
+        let Self {
+            capacity,
+            cursors,
+            ends,
+            ..
+        } = self;
         let cursor = &mut cursors[pool];
         let hold = |capacity: &mut Capacity, slot: Slot, held| {
-            capacity.hold_where(&attempts[slot as usize].allocation, held, |own| own == pool);
+            capacity.hold_in(pool, &attempts[slot as usize].allocation, held);
         };
         if capacity.fits(&[pool], shape) {
             let mut earlier = ends[pool].range(..(*cursor, Slot::MAX)).rev().peekable();

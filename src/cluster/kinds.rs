@@ -28,18 +28,18 @@ pub struct Request {
 #[derive(Debug)]
 pub struct Site {
     pub pools: Vec<PoolId>,
-    shape: Shape,
+    /// Without CPUs and memory.
+    pub bare: Shape,
 }
 
 impl Site {
-    /// The nodes of all slices.
-    pub fn nodes(&self) -> u32 {
-        self.shape.nodes()
-    }
-
     /// `None` if the nodes have too few CPUs or too little memory.
     pub fn shape(&self, extras: Extras) -> Option<Shape> {
-        if extras.is_none() { Some(self.shape) } else { self.shape.with_extras(extras) }
+        if extras.is_none() {
+            Some(self.bare)
+        } else {
+            self.bare.with_extras(extras)
+        }
     }
 }
 
@@ -71,7 +71,14 @@ impl<'a> Kinds<'a> {
             Word::covering(0..pool.nodes).for_each(|word| _ = healthy[id].open(word));
         }
         let grains = scenario.pools.iter().map(|pool| pool.nodes).collect();
-        Self { scenario, healthy, known: HashMap::default(), staged: HashMap::default(), kinds: Vec::new(), grains }
+        Self {
+            scenario,
+            healthy,
+            known: HashMap::default(),
+            staged: HashMap::default(),
+            kinds: Vec::new(),
+            grains,
+        }
     }
 
     pub fn get(&self, id: KindId) -> &Rc<Kind> {
@@ -111,7 +118,8 @@ impl<'a> Kinds<'a> {
                 return true;
             }
             let pools: Vec<PoolId> = site.pools.iter().copied().filter(in_service).collect();
-            site.shape(extras).is_some_and(|shape| self.healthy.fits(&pools, &shape))
+            site.shape(extras)
+                .is_some_and(|shape| self.healthy.fits(&pools, &shape))
         })
     }
 
@@ -120,21 +128,45 @@ impl<'a> Kinds<'a> {
         let mut sites: Vec<Site> = Vec::new();
         for pools in self.pool_groups(request, waited, names) {
             let first = &all[pools[0]];
-            let within = request.within.and_then(|level| first.level(names.get(level)));
+            let within = request
+                .within
+                .and_then(|level| first.level(names.get(level)));
             let shape = Shape::new(first, request.amount, request.nodes, request.slices, within);
-            let Some(shape) = shape.filter(|shape| self.healthy.fits(&pools, shape)) else { continue };
-            let wired = shape.blocks.and_then(|_| first.topology.iter().find(|level| level.wiring != Wiring::Any));
-            for size in wired.map(|level| level.nodes).into_iter().chain(shape.within.map(|(_, size)| size)) {
-                pools.iter().for_each(|&pool| self.grains[pool] = self.grains[pool].min(size));
+            let Some(shape) = shape.filter(|shape| self.healthy.fits(&pools, shape)) else {
+                continue;
+            };
+            let wired = shape.blocks.and_then(|_| {
+                first
+                    .topology
+                    .iter()
+                    .find(|level| level.wiring != Wiring::Any)
+            });
+            for size in wired
+                .map(|level| level.nodes)
+                .into_iter()
+                .chain(shape.within.map(|(_, size)| size))
+            {
+                pools
+                    .iter()
+                    .for_each(|&pool| self.grains[pool] = self.grains[pool].min(size));
             }
             if sites.iter().all(|site| site.pools != pools) {
-                sites.push(Site { pools, shape });
+                sites.push(Site { pools, bare: shape });
             }
         }
         let pools = sorted_set(sites.iter().flat_map(|site| site.pools.iter().copied()));
-        let overflows = sorted_set(pools.iter().map(|&pool| all[pool].overflow_after).filter(|&wait| wait > Micros::ZERO));
+        let overflows = sorted_set(
+            pools
+                .iter()
+                .map(|&pool| all[pool].overflow_after)
+                .filter(|&wait| wait > Micros::ZERO),
+        );
         let id = self.kinds.len() as KindId;
-        self.kinds.push(Rc::new(Kind { sites, pools, overflows }));
+        self.kinds.push(Rc::new(Kind {
+            sites,
+            pools,
+            overflows,
+        }));
         id
     }
 
@@ -142,23 +174,36 @@ impl<'a> Kinds<'a> {
     /// attempt may span. Names that the scenario lacks, which only recordings have, restrict nothing.
     fn pool_groups(&self, request: &Request, waited: Micros, names: &Names) -> Vec<Vec<PoolId>> {
         let all = &self.scenario.pools;
-        let listed = request.pool.into_iter().flat_map(|list| names.get(list).split(';'));
-        let mut lists: Vec<Vec<PoolId>> = listed.filter_map(|name| self.scenario.pools_named(name.trim())).collect();
+        let listed = request
+            .pool
+            .into_iter()
+            .flat_map(|list| names.get(list).split(';'));
+        let mut lists: Vec<Vec<PoolId>> = listed
+            .filter_map(|name| self.scenario.pools_named(name.trim()))
+            .collect();
         if lists.is_empty() {
             lists = (0..all.len()).map(|pool| vec![pool]).collect();
         }
-        let types = request.accelerator.map(|list| names.get(list)).filter(|list| all.iter().any(|pool| pool.has_accelerator(list)));
+        let types = request
+            .accelerator
+            .map(|list| names.get(list))
+            .filter(|list| all.iter().any(|pool| pool.has_accelerator(list)));
         let allowed = |&pool: &PoolId| {
             let pool = &all[pool];
             pool.overflow_after <= waited
                 && types.is_none_or(|list| pool.has_accelerator(list))
-                && request.within.is_none_or(|level| pool.level(names.get(level)).is_some())
+                && request
+                    .within
+                    .is_none_or(|level| pool.level(names.get(level)).is_some())
         };
         let mut groups: Vec<Vec<PoolId>> = Vec::new();
         for list in lists {
             let first = groups.len();
             for pool in list.into_iter().filter(allowed) {
-                match groups[first..].iter_mut().find(|group| request.within.is_none() && all[group[0]].is_like(&all[pool])) {
+                match groups[first..]
+                    .iter_mut()
+                    .find(|group| request.within.is_none() && all[group[0]].is_like(&all[pool]))
+                {
                     Some(group) if group.contains(&pool) => {}
                     Some(group) => group.push(pool),
                     None => groups.push(vec![pool]),
@@ -170,5 +215,8 @@ impl<'a> Kinds<'a> {
 }
 
 fn sorted_set<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.collect::<std::collections::BTreeSet<T>>().into_iter().collect()
+    items
+        .collect::<std::collections::BTreeSet<T>>()
+        .into_iter()
+        .collect()
 }

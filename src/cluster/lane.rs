@@ -12,8 +12,16 @@ pub struct Rank {
 }
 
 impl Rank {
+    pub const LAST: Self = Self {
+        key: i64::MAX,
+        serial: u64::MAX,
+    };
+
     pub fn shifted(self, term: i64) -> Self {
-        Self { key: self.key.wrapping_add(term), ..self }
+        Self {
+            key: self.key.wrapping_add(term),
+            ..self
+        }
     }
 }
 
@@ -47,12 +55,17 @@ impl Forest {
         self.0[slot as usize].rank
     }
 
-    pub fn length(&self, slot: Slot) -> Micros {
+    fn length(&self, slot: Slot) -> Micros {
         self.0[slot as usize].length
     }
 
     pub fn insert(&mut self, tree: Tree, slot: Slot, rank: Rank, length: Micros) -> Tree {
-        let entry = Entry { rank, length, shortest: length, children: [Tree::EMPTY; 2] };
+        let entry = Entry {
+            rank,
+            length,
+            shortest: length,
+            children: [Tree::EMPTY; 2],
+        };
         if self.0.len() <= slot as usize {
             self.0.resize(slot as usize + 1, entry);
         }
@@ -61,7 +74,9 @@ impl Forest {
     }
 
     fn sink(&mut self, tree: Tree, new: Tree, rank: Rank, length: Micros) -> Tree {
-        let Some(&top) = self.entry(tree) else { return new };
+        let Some(&top) = self.entry(tree) else {
+            return new;
+        };
         if weight(rank) > weight(top.rank) {
             self.0[new.0 as usize].children = self.split(tree, rank);
             return self.mend(new);
@@ -81,7 +96,11 @@ impl Forest {
         }
         let side = usize::from(self.rank(slot) > top.rank);
         self.0[tree.0 as usize].children[side] = self.remove(top.children[side], slot);
-        if top.shortest < self.length(slot) { tree } else { self.mend(tree) }
+        if top.shortest < self.length(slot) {
+            tree
+        } else {
+            self.mend(tree)
+        }
     }
 
     pub fn first(&self, mut tree: Tree) -> Option<Slot> {
@@ -98,7 +117,9 @@ impl Forest {
         loop {
             let entry = self.entry(tree).filter(|entry| entry.shortest <= limit)?;
             if entry.rank > after {
-                let found = self.next(entry.children[0], after, limit).or((entry.length <= limit).then_some(tree.0));
+                let found = self
+                    .next(entry.children[0], after, limit)
+                    .or((entry.length <= limit).then_some(tree.0));
                 if found.is_some() {
                     return found;
                 }
@@ -108,7 +129,9 @@ impl Forest {
     }
 
     fn split(&mut self, tree: Tree, rank: Rank) -> [Tree; 2] {
-        let Some(&top) = self.entry(tree) else { return [Tree::EMPTY; 2] };
+        let Some(&top) = self.entry(tree) else {
+            return [Tree::EMPTY; 2];
+        };
         let side = usize::from(rank > top.rank);
         let mut halves = self.split(top.children[side], rank);
         self.0[tree.0 as usize].children[side] = halves[1 - side];
@@ -133,7 +156,11 @@ impl Forest {
 
     fn mend(&mut self, tree: Tree) -> Tree {
         let top = self.0[tree.0 as usize];
-        let below = top.children.iter().filter_map(|&child| self.entry(child)).map(|child| child.shortest);
+        let below = top
+            .children
+            .iter()
+            .filter_map(|&child| self.entry(child))
+            .map(|child| child.shortest);
         self.0[tree.0 as usize].shortest = below.fold(top.length, Micros::min);
         tree
     }
@@ -161,7 +188,10 @@ mod tests {
         let mut plain: BTreeMap<Rank, (Slot, Micros)> = BTreeMap::new();
         for serial in 0..5_000 {
             let slot = rng.random_range(0..300);
-            let rank = Rank { key: rng.random_range(0..20), serial };
+            let rank = Rank {
+                key: rng.random_range(0..20),
+                serial,
+            };
             let length = Micros(rng.random_range(0..1_000));
             if plain.values().any(|entry| entry.0 == slot) {
                 plain.retain(|_, entry| entry.0 != slot);
@@ -170,10 +200,24 @@ mod tests {
                 plain.insert(rank, (slot, length));
                 tree = forest.insert(tree, slot, rank, length);
             }
-            let (after, limit) = (Rank { serial: serial / 2, ..rank }, Micros(rng.random_range(0..100)));
-            let scanned = plain.iter().find(|(rank, entry)| **rank > after && entry.1 <= limit);
-            assert_eq!(forest.next(tree, after, limit), scanned.map(|(_, entry)| entry.0));
-            assert_eq!(forest.first(tree), plain.values().next().map(|entry| entry.0));
+            let (after, limit) = (
+                Rank {
+                    serial: serial / 2,
+                    ..rank
+                },
+                Micros(rng.random_range(0..100)),
+            );
+            let scanned = plain
+                .iter()
+                .find(|(rank, entry)| **rank > after && entry.1 <= limit);
+            assert_eq!(
+                forest.next(tree, after, limit),
+                scanned.map(|(_, entry)| entry.0)
+            );
+            assert_eq!(
+                forest.first(tree),
+                plain.values().next().map(|entry| entry.0)
+            );
         }
     }
 }

@@ -16,19 +16,21 @@ mod running;
 mod shape;
 mod state;
 mod stock;
+mod tiers;
+mod walk;
 
 pub use bitset::{BitSet, Word};
-pub use capacity::{Allocation, Capacity, PartHold, WholeHold};
+pub use capacity::{Allocation, Capacity, Closed, PartHold, WholeHold};
 pub use fit::{Region, Space};
 pub use forecast::Question;
 pub use job::Job;
-pub use kinds::Request;
+pub use kinds::{Request, Site};
 pub use lane::Rank;
-pub use queue::{Filing, LaneId, LaneKey, Walk};
+pub use queue::{Filing, LaneId, LaneKey};
 pub use running::Attempt;
-pub use shape::{Extras, Piece, Shape};
+pub use shape::{Extras, Piece, Pieces, Shape};
 pub use state::Cluster;
-pub use stock::Stock;
+pub use walk::{Visit, Walk};
 
 /// Where a job's data lies from its submission to its end. The slot is then used again.
 pub type Slot = u32;

@@ -29,16 +29,22 @@ impl Notices {
 
     /// The latest deadline, or time 0.
     pub fn last(&self) -> Micros {
-        self.0.last_key_value().map_or(Micros::ZERO, |(key, _)| key.0)
+        self.0
+            .last_key_value()
+            .map_or(Micros::ZERO, |(key, _)| key.0)
     }
 
     /// Every node under notice, earliest deadline first.
     pub fn all(&self) -> impl Iterator<Item = (Micros, PoolId, Word)> + '_ {
-        self.0.iter().map(|(&(deadline, pool, index), &bits)| (deadline, pool, Word { index, bits }))
+        self.0
+            .iter()
+            .map(|(&(deadline, pool, index), &bits)| (deadline, pool, Word { index, bits }))
     }
 
     /// The nodes that cannot serve an attempt which is expected to end at `end`.
     pub fn barring(&self, end: Micros) -> impl Iterator<Item = (PoolId, Word)> + '_ {
-        self.all().take_while(move |(deadline, ..)| *deadline < end).map(|(_, pool, word)| (pool, word))
+        self.all()
+            .take_while(move |(deadline, ..)| *deadline < end)
+            .map(|(_, pool, word)| (pool, word))
     }
 }

@@ -1,8 +1,5 @@
 //! The waiting jobs, in lanes of like jobs. The order of the whole queue is a merge of the lanes.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use foldhash::HashMap;
 
 use super::Slot;
@@ -74,17 +71,17 @@ impl Queue {
     }
 
     pub fn rank(&self, lane: LaneId, slot: Slot) -> Rank {
-        self.forest.rank(slot).shifted(self.lanes[lane as usize].term)
-    }
-
-    pub fn length(&self, slot: Slot) -> Micros {
-        self.forest.length(slot)
+        self.forest
+            .rank(slot)
+            .shifted(self.lanes[lane as usize].term)
     }
 
     /// The lane's first job after `after` whose length is at most `limit`.
     pub fn next(&self, lane: LaneId, after: Rank, limit: Micros) -> Option<(Rank, Slot)> {
         let own = &self.lanes[lane as usize];
-        let slot = self.forest.next(own.tree, after.shifted(own.term.wrapping_neg()), limit)?;
+        let slot = self
+            .forest
+            .next(own.tree, after.shifted(own.term.wrapping_neg()), limit)?;
         Some((self.rank(lane, slot), slot))
     }
 
@@ -93,7 +90,9 @@ impl Queue {
         let lane = &mut self.lanes[id as usize];
         lane.term = filing.term;
         let first = self.forest.first(lane.tree);
-        lane.tree = self.forest.insert(lane.tree, slot, filing.rank, filing.length);
+        lane.tree = self
+            .forest
+            .insert(lane.tree, slot, filing.rank, filing.length);
         if first.is_none_or(|first| filing.rank < self.forest.rank(first)) {
             first.and_then(|first| self.take_head(id, first));
             self.add_head(id, slot, filing.size);
@@ -127,9 +126,17 @@ impl Queue {
         if self.last_lanes.len() <= kind {
             self.last_lanes.resize(kind + 1, LaneId::MAX);
         }
-        if self.lanes.get(self.last_lanes[kind] as usize).is_none_or(|lane| lane.key != key) {
+        if self
+            .lanes
+            .get(self.last_lanes[kind] as usize)
+            .is_none_or(|lane| lane.key != key)
+        {
             self.last_lanes[kind] = *self.by_key.entry(key).or_insert_with(|| {
-                self.lanes.push(Lane { key, term: 0, tree: Tree::EMPTY });
+                self.lanes.push(Lane {
+                    key,
+                    term: 0,
+                    tree: Tree::EMPTY,
+                });
                 (self.lanes.len() - 1) as LaneId
             });
         }
@@ -138,32 +145,24 @@ impl Queue {
 
     fn take_head(&mut self, lane: LaneId, slot: Slot) -> Option<Head> {
         let rank = self.rank(lane, slot);
-        let place = self.heads.binary_search_by_key(&rank, |head| head.rank).ok()?;
+        let place = self
+            .heads
+            .binary_search_by_key(&rank, |head| head.rank)
+            .ok()?;
         Some(self.heads.remove(place))
     }
 
     fn add_head(&mut self, lane: LaneId, slot: Slot, size: Amount) {
         let rank = self.rank(lane, slot);
         let place = self.heads.partition_point(|head| head.rank < rank);
-        self.heads.insert(place, Head { rank, size, lane, slot });
-    }
-}
-
-/// Goes through the queue in order, for callers that change nothing in it.
-pub struct Walk(BinaryHeap<Reverse<(Rank, LaneId, Slot)>>);
-
-impl Walk {
-    pub fn new<'a>(heads: impl IntoIterator<Item = &'a Head>) -> Self {
-        Self(heads.into_iter().map(|head| Reverse((head.rank, head.lane, head.slot))).collect())
-    }
-
-    /// The next job. Its lane is left out from then on, unless it is given to [`Self::go_on`].
-    pub fn next(&mut self) -> Option<(LaneId, Slot)> {
-        self.0.pop().map(|Reverse((_, lane, slot))| (lane, slot))
-    }
-
-    pub fn go_on(&mut self, queue: &Queue, lane: LaneId, slot: Slot) {
-        let next = queue.next(lane, queue.rank(lane, slot), Micros::NEVER);
-        self.0.extend(next.map(|(rank, slot)| Reverse((rank, lane, slot))));
+        self.heads.insert(
+            place,
+            Head {
+                rank,
+                size,
+                lane,
+                slot,
+            },
+        );
     }
 }

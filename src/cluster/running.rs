@@ -38,7 +38,9 @@ impl SlotSet {
     }
 
     pub fn contains(&self, slot: Slot) -> bool {
-        self.places.get(slot as usize).is_some_and(|&place| self.members.get(place as usize) == Some(&slot))
+        self.places
+            .get(slot as usize)
+            .is_some_and(|&place| self.members.get(place as usize) == Some(&slot))
     }
 
     /// Returns whether it was a member.
@@ -69,7 +71,12 @@ pub struct Occupants(Vec<Vec<Vec<(Slot, u64)>>>);
 
 impl Occupants {
     pub fn new(pools: &[Pool]) -> Self {
-        Self(pools.iter().map(|pool| vec![Vec::new(); pool.nodes.div_ceil(64) as usize]).collect())
+        Self(
+            pools
+                .iter()
+                .map(|pool| vec![Vec::new(); pool.nodes.div_ceil(64) as usize])
+                .collect(),
+        )
     }
 
     pub fn add(&mut self, slot: Slot, allocation: &Allocation) {
@@ -91,6 +98,9 @@ impl Occupants {
     /// An attempt with several slices on the node comes once for each.
     pub fn on(&self, pool: PoolId, node: u32) -> impl Iterator<Item = Slot> + '_ {
         let word = Word::of(node);
-        self.0[pool][word.index as usize].iter().filter(move |entry| entry.1 & word.bits != 0).map(|entry| entry.0)
+        self.0[pool][word.index as usize]
+            .iter()
+            .filter(move |entry| entry.1 & word.bits != 0)
+            .map(|entry| entry.0)
     }
 }

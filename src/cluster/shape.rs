@@ -11,10 +11,16 @@ pub struct Extras {
 
 impl Extras {
     const NO_LIMIT: u64 = u64::MAX;
-    pub const UNLIMITED: Self = Self { cpus: Self::NO_LIMIT, memory: Self::NO_LIMIT };
+    pub const UNLIMITED: Self = Self {
+        cpus: Self::NO_LIMIT,
+        memory: Self::NO_LIMIT,
+    };
 
     pub fn new(cpus: f64, memory: f64) -> Self {
-        Self { cpus: (cpus * 1_000.0 + 0.5) as u64, memory: memory as u64 }
+        Self {
+            cpus: (cpus * 1_000.0 + 0.5) as u64,
+            memory: memory as u64,
+        }
     }
 
     pub fn is_none(self) -> bool {
@@ -22,11 +28,17 @@ impl Extras {
     }
 
     pub fn plus(self, other: Self) -> Self {
-        Self { cpus: self.cpus.saturating_add(other.cpus), memory: self.memory.saturating_add(other.memory) }
+        Self {
+            cpus: self.cpus.saturating_add(other.cpus),
+            memory: self.memory.saturating_add(other.memory),
+        }
     }
 
     pub fn minus(self, other: Self) -> Self {
-        Self { cpus: self.cpus.saturating_sub(other.cpus), memory: self.memory.saturating_sub(other.memory) }
+        Self {
+            cpus: self.cpus.saturating_sub(other.cpus),
+            memory: self.memory.saturating_sub(other.memory),
+        }
     }
 
     /// How many times this fits in `room`.
@@ -47,7 +59,10 @@ impl Piece {
     /// All of one of the pool's nodes.
     pub fn node_of(pool: &Pool) -> Self {
         let limit = |limit: Option<f64>| limit.unwrap_or(f64::INFINITY);
-        Self { amount: pool.node_size(), extras: Extras::new(limit(pool.cpus_per_node), limit(pool.memory_per_node)) }
+        Self {
+            amount: pool.node_size(),
+            extras: Extras::new(limit(pool.cpus_per_node), limit(pool.memory_per_node)),
+        }
     }
 
     pub fn is_share(&self) -> bool {
@@ -61,7 +76,11 @@ impl Piece {
 
     /// How many times its accelerators fit in so many unused ones. A share cannot straddle two.
     pub fn places_in(&self, unused: Amount) -> u64 {
-        if self.is_share() { unused.0 / Amount::UNIT * (Amount::UNIT / self.amount.0) } else { unused.0 / self.amount.0 }
+        if self.is_share() {
+            unused.0 / Amount::UNIT * (Amount::UNIT / self.amount.0)
+        } else {
+            unused.0 / self.amount.0
+        }
     }
 }
 
@@ -102,26 +121,47 @@ pub struct Shape {
 
 impl Shape {
     /// `None` if the pool's nodes are too small for it. `nodes` spreads a slice evenly.
-    pub fn new(pool: &Pool, amount: Amount, nodes: Option<u32>, slices: u32, within: Option<usize>) -> Option<Self> {
+    pub fn new(
+        pool: &Pool,
+        amount: Amount,
+        nodes: Option<u32>,
+        slices: u32,
+        within: Option<usize>,
+    ) -> Option<Self> {
         let node = Piece::node_of(pool);
-        let pieces = |count: u64, amount| Pieces { count: count as u32, piece: Piece { amount, extras: Extras::default() } };
+        let pieces = |count: u64, amount| Pieces {
+            count: count as u32,
+            piece: Piece {
+                amount,
+                extras: Extras::default(),
+            },
+        };
         let accelerators = amount.0 / Amount::UNIT;
         let spread = nodes.map_or(0, |nodes| accelerators.min(nodes.into()));
         let (large, small) = if spread > 1 {
             let (each, over) = (accelerators / spread, accelerators % spread);
             match over {
                 0 => (pieces(spread, Amount::whole(each)), Pieces::default()),
-                _ => (pieces(over, Amount::whole(each + 1)), pieces(spread - over, Amount::whole(each))),
+                _ => (
+                    pieces(over, Amount::whole(each + 1)),
+                    pieces(spread - over, Amount::whole(each)),
+                ),
             }
         } else {
             let rest = amount.0 % node.amount.0;
-            (pieces(amount.0 / node.amount.0, node.amount), pieces((rest > 0).into(), Amount(rest)))
+            (
+                pieces(amount.0 / node.amount.0, node.amount),
+                pieces((rest > 0).into(), Amount(rest)),
+            )
         };
         if large.piece.amount > node.amount || (spread == 1 && amount > node.amount) {
             return None;
         }
         let count = large.count + small.count;
-        let wired = pool.topology.iter().rfind(|level| level.wiring != Wiring::Any && level.nodes <= count);
+        let wired = pool
+            .topology
+            .iter()
+            .rfind(|level| level.wiring != Wiring::Any && level.nodes <= count);
         let spanned = &pool.topology[..within.unwrap_or(pool.topology.len())];
         Some(Self {
             slices,
@@ -132,27 +172,55 @@ impl Shape {
             packs: large.piece.amount == node.amount && small.count <= 1,
             within: within.map(|level| (level, pool.topology[level].nodes)),
             blocks: wired.map(|level| match (level.wiring, count.div_ceil(level.nodes)) {
-                (Wiring::Fixed, domains) => Blocks { nodes: domains * level.nodes, per_slice: 1 },
-                (_, domains) => Blocks { nodes: level.nodes, per_slice: domains },
+                (Wiring::Fixed, domains) => Blocks {
+                    nodes: domains * level.nodes,
+                    per_slice: 1,
+                },
+                (_, domains) => Blocks {
+                    nodes: level.nodes,
+                    per_slice: domains,
+                },
             }),
-            worst_slowdown: if count > 1 { spanned.iter().map(|level| level.slowdown).product() } else { 1.0 },
+            worst_slowdown: if count > 1 {
+                spanned.iter().map(|level| level.slowdown).product()
+            } else {
+                1.0
+            },
         })
     }
 
     /// With a slice's CPUs and memory split as its accelerators are; `None` if a node has too little.
     pub fn with_extras(mut self, extras: Extras) -> Option<Self> {
-        for pieces in [&mut self.large, &mut self.small].into_iter().filter(|pieces| pieces.count > 0) {
+        for pieces in [&mut self.large, &mut self.small]
+            .into_iter()
+            .filter(|pieces| pieces.count > 0)
+        {
             let part = |total: u64, limit: u64| match limit {
                 Extras::NO_LIMIT => 0,
-                _ => (u128::from(total) * u128::from(pieces.piece.amount.0) / u128::from(self.amount.0)) as u64,
+                _ => {
+                    (u128::from(total) * u128::from(pieces.piece.amount.0)
+                        / u128::from(self.amount.0)) as u64
+                }
             };
             let limits = self.node.extras;
-            pieces.piece.extras = Extras { cpus: part(extras.cpus, limits.cpus), memory: part(extras.memory, limits.memory) };
+            pieces.piece.extras = Extras {
+                cpus: part(extras.cpus, limits.cpus),
+                memory: part(extras.memory, limits.memory),
+            };
             if pieces.piece.extras.places_in(limits) == 0 {
                 return None;
             }
         }
         Some(self)
+    }
+
+    /// The same, but with a share of an accelerator raised to a whole one.
+    pub fn with_whole_accelerators(mut self) -> Self {
+        if self.amount.0 < Amount::UNIT {
+            self.amount = Amount::whole(1);
+            self.small.piece.amount = self.amount;
+        }
+        self
     }
 
     pub fn has_extras(&self) -> bool {
@@ -175,6 +243,10 @@ impl Shape {
 
     /// How many wholly free nodes it needs at the least.
     pub fn whole_nodes(&self) -> u32 {
-        if self.is_whole(&self.large.piece) { self.large.count.saturating_mul(self.slices) } else { 0 }
+        if self.is_whole(&self.large.piece) {
+            self.large.count.saturating_mul(self.slices)
+        } else {
+            0
+        }
     }
 }

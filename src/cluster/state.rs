@@ -13,6 +13,7 @@ use super::notices::Notices;
 use super::queue::{Filing, Queue};
 use super::running::{Attempt, Occupants, SlotSet};
 use super::shape::Shape;
+use super::tiers::Tiers;
 use crate::model::{Course, Micros, Names, Pace, PoolId, Scenario};
 
 pub struct Cluster<'a> {
@@ -37,6 +38,8 @@ pub struct Cluster<'a> {
     /// By slot; it means something only for the slots in `running`.
     pub attempts: Vec<Attempt>,
     pub running: SlotSet,
+    /// Kept only where eviction is on.
+    pub tiers: Option<Tiers>,
     /// Kept only where something can strike a node.
     occupants: Option<Occupants>,
     paces: Vec<Pace>,
@@ -50,7 +53,10 @@ impl<'a> Cluster<'a> {
     /// No job, and every node closed.
     pub fn new(scenario: &'a Scenario) -> Self {
         let pools = &scenario.pools;
-        let struck = !scenario.disruptions.is_empty() || pools.iter().any(|pool| pool.max_lifetime.or(pool.end).is_some());
+        let struck = !scenario.disruptions.is_empty()
+            || pools
+                .iter()
+                .any(|pool| pool.max_lifetime.or(pool.end).is_some());
         Self {
             scenario,
             now: Micros::ZERO,
@@ -66,8 +72,11 @@ impl<'a> Cluster<'a> {
             jobs: Vec::new(),
             attempts: Vec::new(),
             running: SlotSet::default(),
+            tiers: (!scenario.scheduler.eviction.is_empty()).then(Tiers::default),
             occupants: struck.then(|| Occupants::new(pools)),
-            paces: (0..pools.len()).map(|pool| Pace::of(scenario, pool)).collect(),
+            paces: (0..pools.len())
+                .map(|pool| Pace::of(scenario, pool))
+                .collect(),
             waiting_of_kind: Vec::new(),
             kinds_waiting_for: vec![0; pools.len()],
             vacant: Vec::new(),
@@ -98,7 +107,11 @@ impl<'a> Cluster<'a> {
 
     /// The attempts on a node, in order of submission.
     pub fn attempts_on(&self, pool: PoolId, node: u32) -> Vec<Slot> {
-        let mut slots: Vec<Slot> = self.occupants.iter().flat_map(|occupants| occupants.on(pool, node)).collect();
+        let mut slots: Vec<Slot> = self
+            .occupants
+            .iter()
+            .flat_map(|occupants| occupants.on(pool, node))
+            .collect();
         slots.sort_unstable_by_key(|&slot| self.job(slot).serial);
         slots.dedup();
         slots
@@ -107,14 +120,35 @@ impl<'a> Cluster<'a> {
     /// How the job's next attempt would go in this pool.
     pub fn course(&self, slot: Slot, pool: PoolId, shape: &Shape, slowdown: f64) -> Course {
         let pace = &self.paces[pool];
-        self.job(slot).work.course(pace, shape.nodes(), slowdown, slowdown / pace.speed)
+        self.job(slot)
+            .work
+            .course(pace, shape.nodes(), slowdown, slowdown / pace.speed)
+    }
+
+    /// The longest that it could be expected to last there, wherever it is placed.
+    pub fn planned_length(&self, slot: Slot, pool: PoolId, shape: &Shape) -> Micros {
+        self.course(slot, pool, shape, shape.worst_slowdown)
+            .expected
+    }
+
+    /// Whether the job's account may hold it as well as what it has.
+    pub fn quota_allows(&self, slot: Slot) -> bool {
+        let job = self.job(slot);
+        self.accounts.allows(job.account, job.size())
     }
 
     /// The least that the job's next attempt could be expected to last, at its pools' own speeds or at 1.
     pub fn least_length(&self, job: &Job, with_speed: bool) -> Micros {
         let lengths = self.kinds.get(job.kind).sites.iter().map(|site| {
             let pace = &self.paces[site.pools[0]];
-            job.work.course(pace, site.nodes(), 1.0, if with_speed { 1.0 / pace.speed } else { 1.0 }).expected
+            job.work
+                .course(
+                    pace,
+                    site.bare.nodes(),
+                    1.0,
+                    if with_speed { 1.0 / pace.speed } else { 1.0 },
+                )
+                .expected
         });
         lengths.min().unwrap_or_default()
     }
@@ -159,7 +193,11 @@ impl<'a> Cluster<'a> {
         let count = &mut self.waiting_of_kind[job.kind as usize];
         step(count);
         if *count == u32::from(waiting) {
-            self.kinds.get(job.kind).pools.iter().for_each(|&pool| step(&mut self.kinds_waiting_for[pool]));
+            self.kinds
+                .get(job.kind)
+                .pools
+                .iter()
+                .for_each(|&pool| step(&mut self.kinds_waiting_for[pool]));
         }
     }
 
@@ -168,15 +206,20 @@ impl<'a> Cluster<'a> {
     #[must_use]
     pub fn start(&mut self, slot: Slot, allocation: &mut Allocation, course: Course) -> bool {
         let job = &self.jobs[slot as usize];
-        if !self.accounts.allows(job.account, job.size()) || !self.capacity.hold_checked(allocation) {
+        if !self.accounts.allows(job.account, job.size()) || !self.capacity.hold_checked(allocation)
+        {
             return false;
         }
         self.accounts.hold(job.account, job.size(), true);
+        if let Some(tiers) = &mut self.tiers {
+            tiers.add(slot, job.priority, job.size());
+        }
         if let Some(occupants) = &mut self.occupants {
             occupants.add(slot, allocation);
         }
         if self.attempts.len() <= slot as usize {
-            self.attempts.resize_with(slot as usize + 1, Attempt::default);
+            self.attempts
+                .resize_with(slot as usize + 1, Attempt::default);
         }
         let attempt = &mut self.attempts[slot as usize];
         std::mem::swap(&mut attempt.allocation, allocation);
@@ -198,6 +241,9 @@ impl<'a> Cluster<'a> {
         job.held_for += self.now - attempt.start;
         self.capacity.hold(&attempt.allocation, false);
         self.accounts.hold(job.account, job.size(), false);
+        if let Some(tiers) = &mut self.tiers {
+            tiers.remove(slot, job.priority, job.size());
+        }
         if let Some(occupants) = &mut self.occupants {
             occupants.remove(slot, &attempt.allocation);
         }
@@ -205,10 +251,26 @@ impl<'a> Cluster<'a> {
         self.forecast.remove(slot, attempt);
     }
 
+    /// For a what-if question: releases a running attempt's nodes and quota, or holds them again.
+    pub fn hold_for_now(&mut self, slot: Slot, held: bool) {
+        let job = &self.jobs[slot as usize];
+        self.capacity
+            .hold(&self.attempts[slot as usize].allocation, held);
+        self.accounts.hold(job.account, job.size(), held);
+    }
+
     /// Says whether these nodes take new work.
     pub fn set_open(&mut self, pool: PoolId, word: Word, open: bool) {
-        for capacity in [&mut self.capacity, &mut self.forecast.capacity, &mut self.eventual] {
-            if open { capacity[pool].open(word) } else { capacity[pool].close(word) };
+        for capacity in [
+            &mut self.capacity,
+            &mut self.forecast.capacity,
+            &mut self.eventual,
+        ] {
+            if open {
+                capacity[pool].open(word)
+            } else {
+                capacity[pool].close(word)
+            };
         }
     }
 }

@@ -63,7 +63,11 @@ impl Stock {
             unused_counts: BitSet::empty(pool.accelerators_per_node),
             shared: BTreeMap::new(),
             free: Amount(0),
-            levels: pool.topology.iter().map(|level| domains(level.nodes)).collect(),
+            levels: pool
+                .topology
+                .iter()
+                .map(|level| domains(level.nodes))
+                .collect(),
         }
     }
 
@@ -108,13 +112,22 @@ impl Stock {
 
     /// What is free on these nodes, open or not.
     pub fn free_on(&self, word: Word) -> Amount {
-        let split: u64 = self.split.common(word).nodes().map(|node| self.free_on_split(node)).sum();
+        let split: u64 = self
+            .split
+            .common(word)
+            .nodes()
+            .map(|node| self.free_on_split(node))
+            .sum();
         Amount(self.node.amount.times(self.empty.common(word).count()).0 + split)
     }
 
     fn free_on_split(&self, node: u32) -> u64 {
         let unused = Amount::whole(self.unused[node as usize].into()).0;
-        if self.shared.is_empty() { unused } else { unused + self.shares_on(node).map(|(_, left)| left).sum::<u64>() }
+        if self.shared.is_empty() {
+            unused
+        } else {
+            unused + self.shares_on(node).map(|(_, left)| left).sum::<u64>()
+        }
     }
 
     fn shares_on(&self, node: u32) -> impl Iterator<Item = (u32, u64)> + '_ {
@@ -122,14 +135,57 @@ impl Stock {
     }
 
     /// The open split nodes with room for `piece`: fewest unused accelerators first, then lowest.
-    pub fn split_with_room<'a>(&'a self, nodes: Range<u32>, piece: &'a Piece) -> impl Iterator<Item = u32> + 'a {
-        let sharing = piece.is_share().then(|| self.shared.range(nodes.clone()).map(|(&node, _)| node));
-        let full = sharing.into_iter().flatten().filter(|&node| self.unused[node as usize] == 0 && self.open.contains(node));
-        let counts = self.unused_counts.nodes_in(piece.accelerators()..u32::MAX);
-        let groups = counts.filter_map(|count| self.by_unused[count as usize].as_deref());
+    pub fn split_with_room<'a>(
+        &'a self,
+        nodes: Range<u32>,
+        piece: &'a Piece,
+    ) -> impl Iterator<Item = u32> + 'a {
+        let full = self.full_with_shares(nodes.clone(), piece);
+        let groups = self.groups_with_room(piece);
         let plain = !piece.is_share() && self.extras_held.is_empty();
         full.chain(groups.flat_map(move |group| group.nodes.nodes_in(nodes.clone())))
             .filter(move |&node| plain || self.places_on(node, piece) > 0)
+    }
+
+    /// Of the same nodes, the lowest `count` at the least, in no useful order.
+    pub fn lowest_split_with_room<'a>(
+        &'a self,
+        nodes: Range<u32>,
+        piece: &'a Piece,
+        count: u32,
+    ) -> impl Iterator<Item = u32> + 'a {
+        let full = self
+            .full_with_shares(nodes.clone(), piece)
+            .filter(move |&node| self.places_on(node, piece) > 0);
+        let lowest = move |group: &'a Group| {
+            group
+                .nodes
+                .nodes_in(nodes.clone())
+                .filter(move |&node| self.places_on(node, piece) > 0)
+                .take(count as usize)
+        };
+        full.take(count as usize)
+            .chain(self.groups_with_room(piece).flat_map(lowest))
+    }
+
+    /// For a share, the open nodes with no unused accelerator but a shared one.
+    fn full_with_shares<'a>(
+        &'a self,
+        nodes: Range<u32>,
+        piece: &Piece,
+    ) -> impl Iterator<Item = u32> + use<'a> {
+        let sharing = piece
+            .is_share()
+            .then(|| self.shared.range(nodes).map(|(&node, _)| node));
+        sharing
+            .into_iter()
+            .flatten()
+            .filter(|&node| self.unused[node as usize] == 0 && self.open.contains(node))
+    }
+
+    fn groups_with_room<'a>(&'a self, piece: &Piece) -> impl Iterator<Item = &'a Group> + use<'a> {
+        let counts = self.unused_counts.nodes_in(piece.accelerators()..u32::MAX);
+        counts.filter_map(|count| self.by_unused[count as usize].as_deref())
     }
 
     /// How many times `piece` fits on a split node.
@@ -137,26 +193,43 @@ impl Stock {
         let unused = Amount::whole(self.unused[node as usize].into());
         let mut places = piece.places_in(unused);
         if piece.is_share() {
-            places += self.shares_on(node).map(|(_, left)| left / piece.amount.0).sum::<u64>();
+            places += self
+                .shares_on(node)
+                .map(|(_, left)| left / piece.amount.0)
+                .sum::<u64>();
         }
-        let held = self.extras_held.get(node as usize).copied().unwrap_or_default();
+        let held = self
+            .extras_held
+            .get(node as usize)
+            .copied()
+            .unwrap_or_default();
         places.min(piece.extras.places_in(self.node.extras.minus(held)))
     }
 
     /// Whether the node is open and has room for `piece`.
     pub fn has_room(&self, node: u32, piece: &Piece) -> bool {
-        self.open.contains(node) && (self.empty.contains(node) || (self.split.contains(node) && self.places_on(node, piece) > 0))
+        self.open.contains(node)
+            && (self.empty.contains(node)
+                || (self.split.contains(node) && self.places_on(node, piece) > 0))
     }
 
     /// The fullest shared accelerator of the node that has room for `share`: its label, and what is left on it.
-    pub fn fullest_shared(&self, node: u32, share: Amount) -> Option<(u32, u64)> {
-        self.shares_on(node).filter(|(_, left)| *left >= share.0).min_by_key(|&(label, left)| (left, label))
+    fn fullest_shared(&self, node: u32, share: Amount) -> Option<(u32, u64)> {
+        self.shares_on(node)
+            .filter(|(_, left)| *left >= share.0)
+            .min_by_key(|&(label, left)| (left, label))
     }
 
     /// The label of the accelerator that a share on this node would use.
     pub fn label_for(&self, node: u32, share: Amount) -> u32 {
-        let fresh = || self.shares_on(node).map(|(label, _)| label.wrapping_add(1)).max().unwrap_or(0);
-        self.fullest_shared(node, share).map_or_else(fresh, |(label, _)| label)
+        let fresh = || {
+            self.shares_on(node)
+                .map(|(label, _)| label.wrapping_add(1))
+                .max()
+                .unwrap_or(0)
+        };
+        self.fullest_shared(node, share)
+            .map_or_else(fresh, |(label, _)| label)
     }
 
     /// Opens these nodes, and returns those that were closed.
@@ -186,11 +259,23 @@ impl Stock {
     fn list_whole(&mut self, word: Word, listed: bool) {
         let count = word.count();
         self.whole.set(word, listed);
-        self.whole_count = if listed { self.whole_count + count } else { self.whole_count - count };
-        shift(&mut self.free, self.node.amount.0 * u64::from(count), listed);
+        self.whole_count = if listed {
+            self.whole_count + count
+        } else {
+            self.whole_count - count
+        };
+        shift(
+            &mut self.free,
+            self.node.amount.0 * u64::from(count),
+            listed,
+        );
         for (size, free) in &mut self.levels {
             for (domain, count) in word.by_domain(*size) {
-                shift(&mut free[domain], self.node.amount.0 * u64::from(count), listed);
+                shift(
+                    &mut free[domain],
+                    self.node.amount.0 * u64::from(count),
+                    listed,
+                );
             }
         }
     }
@@ -204,10 +289,19 @@ impl Stock {
         }
         let unused = self.unused[node as usize];
         if unused > 0 {
-            let new = || Box::new(Group { nodes: BitSet::empty(self.nodes), count: 0 });
+            let new = || {
+                Box::new(Group {
+                    nodes: BitSet::empty(self.nodes),
+                    count: 0,
+                })
+            };
             let group = self.by_unused[unused as usize].get_or_insert_with(new);
             group.nodes.set(Word::of(node), listed);
-            group.count = if listed { group.count + 1 } else { group.count - 1 };
+            group.count = if listed {
+                group.count + 1
+            } else {
+                group.count - 1
+            };
             self.unused_counts.set(Word::of(unused), group.count > 0);
         }
     }
@@ -230,11 +324,23 @@ impl Stock {
         } else if open {
             self.list_split(node, false);
         }
-        let accelerators = if piece.is_share() { self.hold_share(node, piece.amount, label, held) } else { piece.accelerators() };
+        let accelerators = if piece.is_share() {
+            self.hold_share(node, piece.amount, label, held)
+        } else {
+            piece.accelerators()
+        };
         let unused = &mut self.unused[node as usize];
-        *unused = if held { *unused - accelerators } else { *unused + accelerators };
+        *unused = if held {
+            *unused - accelerators
+        } else {
+            *unused + accelerators
+        };
         if let Some(extras) = self.extras_held.get_mut(node as usize) {
-            *extras = if held { extras.plus(piece.extras) } else { extras.minus(piece.extras) };
+            *extras = if held {
+                extras.plus(piece.extras)
+            } else {
+                extras.minus(piece.extras)
+            };
         }
         if *unused == all {
             self.split.remove(word);
@@ -252,7 +358,11 @@ impl Stock {
             return 1;
         };
         let left = &mut shares[place].1;
-        *left = if held { *left - share.0 } else { *left + share.0 };
+        *left = if held {
+            *left - share.0
+        } else {
+            *left + share.0
+        };
         if *left < Amount::UNIT {
             return 0;
         }
@@ -276,5 +386,9 @@ impl Stock {
 }
 
 fn shift(total: &mut Amount, amount: u64, up: bool) {
-    total.0 = if up { total.0 + amount } else { total.0 - amount };
+    total.0 = if up {
+        total.0 + amount
+    } else {
+        total.0 - amount
+    };
 }

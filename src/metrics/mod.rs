@@ -2,7 +2,9 @@
 
 pub mod glossary;
 pub mod human;
+mod jobs;
 mod replication;
+mod sample;
 mod stats;
 
 pub use replication::{Replication, measure};

@@ -2,31 +2,251 @@
 
 use indexmap::IndexMap;
 
-use crate::model::Scenario;
+use super::jobs::JobGroups;
+use crate::model::{Bucket, JobId, JobState, Micros, Scenario};
 use crate::scheduler::Policies;
-use crate::sim::{Observer, RunError, Totals};
+use crate::sim::{
+    self, Area, AttemptRecord, JobRecord, NodeRecord, Observer, RunError, Totals, Usage,
+    WaitReason, accelerator_seconds,
+};
 
 /// What one replication measured.
 #[derive(Clone, Debug)]
 pub struct Replication {
     /// Every metric by its dotted name, in the order of outputs. One with no data is `None`.
-    /// Accounts, size classes and periods with no job are left out, so names can differ between replications.
+    /// Accounts and size classes with no job are left out, and runs differ in their periods, so names can too.
     pub metrics: IndexMap<String, Option<f64>>,
     pub totals: Totals,
     /// The last submission by a workload that is not a filler.
-    pub last_submit: Option<crate::model::Micros>,
+    pub last_submit: Option<Micros>,
     /// How many jobs had no `time_limit`, so that the scheduler knew their true length.
     pub jobs_without_limit: u64,
     /// The first job that was rejected, if any was, warmup included.
-    pub first_rejected: Option<crate::model::JobId>,
+    pub first_rejected: Option<JobId>,
 }
 
 /// Runs one replication and measures it. `observer` sees its records too.
 pub fn measure(
-    _scenario: &Scenario,
-    _policies: &Policies,
-    _replication: u32,
-    _observer: &mut dyn Observer,
+    scenario: &Scenario,
+    policies: &Policies,
+    replication: u32,
+    observer: &mut dyn Observer,
 ) -> Result<Replication, RunError> {
-    Err(RunError("the engine is not built yet".to_owned()))
+    let mut meter = Meter {
+        scenario,
+        other: observer,
+        jobs: JobGroups::new(scenario),
+        last_submit: None,
+        jobs_without_limit: 0,
+        first_rejected: None,
+    };
+    let totals = sim::run(scenario, policies, replication, &mut meter)?;
+    let Meter {
+        mut jobs,
+        last_submit,
+        jobs_without_limit,
+        first_rejected,
+        ..
+    } = meter;
+    let mut metrics = IndexMap::new();
+    let mut put = |prefix: &str, rows: &[Row]| {
+        metrics.extend(
+            rows.iter()
+                .map(|(name, value)| (format!("{prefix}{name}"), *value)),
+        )
+    };
+
+    let overall = jobs.all.rows();
+    put("", &shares(&totals));
+    put("", &overall);
+    put("", &cluster_rows(scenario, &totals));
+    for (place, workload) in scenario.workloads.iter().enumerate() {
+        put(
+            &format!("workloads.{}.", workload.name),
+            &jobs
+                .workloads
+                .get_mut(place)
+                .map_or_else(|| overall.clone(), |group| group.rows()),
+        );
+    }
+    for (name, group) in jobs.accounts_by_name() {
+        put(&format!("accounts.{name}."), &group.rows());
+    }
+    for (id, pool) in scenario.pools.iter().enumerate() {
+        let prefix = format!("pools.{}.", pool.name);
+        put(&prefix, &usage_rows(scenario, [(id, &totals.pools[id])]));
+        put(
+            &prefix,
+            &jobs
+                .pools
+                .get_mut(id)
+                .map_or_else(|| overall.clone(), |group| group.rows()),
+        );
+    }
+    for (name, group) in jobs.sizes_in_use() {
+        put(&format!("sizes.{name}."), &group.rows());
+    }
+    for (period, pools) in totals.periods.iter().enumerate() {
+        let prefix = format!("periods.{period}.");
+        put(&prefix, &usage_rows(scenario, pools.iter().enumerate()));
+        put(&prefix, &jobs.period(period).rows());
+    }
+    for (disruption, own) in scenario.disruptions.iter().zip(&totals.disruptions) {
+        let rows = [
+            ("strikes", Some(own.strikes as f64)),
+            ("first_start_s", own.first_start.map(Micros::as_secs)),
+            ("last_end_s", own.last_end.map(Micros::as_secs)),
+            (
+                "span_s",
+                own.last_end
+                    .zip(own.first_start)
+                    .map(|(end, start)| (end - start).as_secs()),
+            ),
+            ("interruptions", Some(own.interruptions as f64)),
+            ("out_accelerator_hours", Some(hours(own.out))),
+            ("lost_work_accelerator_hours", Some(hours(own.lost_work))),
+        ];
+        put(&format!("disruptions.{}.", disruption.name), &rows);
+    }
+    Ok(Replication {
+        metrics,
+        totals,
+        last_submit,
+        jobs_without_limit,
+        first_rejected,
+    })
+}
+
+/// A metric's name and value.
+pub(super) type Row = (&'static str, Option<f64>);
+
+fn hours(area: Area) -> f64 {
+    accelerator_seconds(area) / 3_600.0
+}
+
+fn ratio(part: Area, whole: Area) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+fn shares(totals: &Totals) -> [Row; 7] {
+    let of = |bucket: Bucket| totals.ledger[bucket as usize];
+    let sum = |wanted: fn(Bucket) -> bool| {
+        Bucket::ALL
+            .into_iter()
+            .filter(|&bucket| wanted(bucket))
+            .map(of)
+            .sum::<Area>()
+    };
+    let (held, capacity, productive) = (
+        sum(Bucket::is_held),
+        sum(|bucket| bucket != Bucket::ScaledDown),
+        of(Bucket::Productive),
+    );
+    [
+        ("utilization", ratio(held, capacity)),
+        ("productive_share", ratio(productive, capacity)),
+        ("availability", ratio(sum(Bucket::is_ready), capacity)),
+        ("goodput", ratio(productive, held)),
+        ("ettr", ratio(productive, held + totals.requeued)),
+        ("lost_work_share", ratio(of(Bucket::LostWork), capacity)),
+        ("stranded_share", ratio(of(Bucket::Stranded), capacity)),
+    ]
+}
+
+fn cluster_rows(scenario: &Scenario, totals: &Totals) -> [Row; 9] {
+    let cost = cost(scenario, totals.pools.iter().enumerate());
+    let productive =
+        Some(hours(totals.ledger[Bucket::Productive as usize])).filter(|&hours| hours > 0.0);
+    [
+        ("makespan_s", totals.makespan.map(Micros::as_secs)),
+        ("interruptions", Some(totals.interruptions as f64)),
+        ("evictions", Some(totals.evictions as f64)),
+        ("nodes_out_max", Some(totals.nodes_out_max.into())),
+        ("cost", cost),
+        (
+            "cost_per_productive_hour",
+            cost.zip(productive).map(|(cost, hours)| cost / hours),
+        ),
+        ("window_s", Some((totals.end - totals.start).as_secs())),
+        ("accelerators", Some(scenario.accelerators().as_f64())),
+        ("nodes", Some(scenario.nodes().into())),
+    ]
+}
+
+/// Of the pools that have a price; `None` if none has.
+fn cost<'a>(
+    scenario: &Scenario,
+    pools: impl IntoIterator<Item = (usize, &'a Usage)>,
+) -> Option<f64> {
+    let costs = pools.into_iter().filter_map(|(id, usage)| {
+        Some(scenario.pools[id].price_per_accelerator_hour? * hours(usage.billed))
+    });
+    costs.reduce(|a, b| a + b)
+}
+
+fn usage_rows<'a>(
+    scenario: &Scenario,
+    pools: impl IntoIterator<Item = (usize, &'a Usage)> + Clone,
+) -> [Row; 3] {
+    let sum = |field: fn(&Usage) -> Area| {
+        pools
+            .clone()
+            .into_iter()
+            .map(|(_, usage)| field(usage))
+            .sum::<Area>()
+    };
+    let capacity = sum(|usage| usage.capacity);
+    [
+        ("utilization", ratio(sum(|usage| usage.held), capacity)),
+        ("availability", ratio(sum(|usage| usage.ready), capacity)),
+        ("cost", cost(scenario, pools.clone())),
+    ]
+}
+
+/// Measures the jobs, and hands every record on.
+struct Meter<'a> {
+    scenario: &'a Scenario,
+    other: &'a mut dyn Observer,
+    jobs: JobGroups<'a>,
+    last_submit: Option<Micros>,
+    jobs_without_limit: u64,
+    first_rejected: Option<JobId>,
+}
+
+impl Observer for Meter<'_> {
+    fn job_ended(&mut self, job: &JobRecord<'_>) {
+        self.jobs.add(job);
+        if !self.scenario.workloads[job.id.workload as usize].is_filler() {
+            self.last_submit = self.last_submit.max(Some(job.submit));
+        }
+        self.jobs_without_limit += u64::from(job.time_limit.is_none());
+        if job.state == JobState::Rejected {
+            self.first_rejected.get_or_insert(job.id);
+        }
+        self.other.job_ended(job);
+    }
+
+    fn wants_attempts(&self) -> bool {
+        self.other.wants_attempts()
+    }
+
+    fn attempt_ended(&mut self, attempt: &AttemptRecord<'_>) {
+        self.other.attempt_ended(attempt);
+    }
+
+    fn node_changed(&mut self, change: &NodeRecord) {
+        self.other.node_changed(change);
+    }
+
+    fn progress(&mut self, now: Micros, jobs_ended: u64) {
+        self.other.progress(now, jobs_ended);
+    }
+
+    fn watches(&mut self, job: JobId) -> bool {
+        self.other.watches(job)
+    }
+
+    fn wait_reason(&mut self, now: Micros, reason: WaitReason) {
+        self.other.wait_reason(now, reason);
+    }
 }

@@ -44,3 +44,7 @@ pub const FILE_BYTES: u64 = 2 << 30;
 pub const OUTAGES: usize = 10_000_000;
 /// Tasks in one job array, which is also the most that Slurm allows.
 pub const ARRAY_TASKS: u32 = 4_000_001;
+/// Strikes of one disruption at one instant, or within its notice.
+pub const PENDING_STRIKES: usize = 20_000_000;
+/// Events in a row that bring no job nearer its end, before a run counts as stuck.
+pub const STANDSTILL: u64 = 2_000_000;

@@ -25,10 +25,10 @@ pub use job::{JobId, JobState, Outcome};
 pub use node::{Cause, NodeId, NodeState};
 pub use pool::{Autoscaling, Level, Pool, PoolId, Provisioning, Wiring};
 pub use scenario::{Account, Partition, Scenario};
-pub use settings::{FairShareSettings, PolicyNames, SchedulerSettings, SlurmSettings};
+pub use settings::{FairShareSettings, PolicyNames, SchedulerSettings};
 pub use stream::Stream;
 pub use time::Micros;
-pub use trace::{JobExtras, Names, Symbol, Texts, Trace, TraceJob};
+pub use trace::{JobExtras, Names, Symbol, Trace, TraceJob};
 pub use work::{Checkpointing, Course, Pace, Phases, Work, saves_on_notice};
 pub use workload::{
     Arrivals, CheckpointInterval, Growth, JobTemplate, Labels, RateShape, Workload,

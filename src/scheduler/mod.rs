@@ -1,19 +1,31 @@
 //! Decides which jobs start, and where.
+//!
+//! There is one pass, in `pass`. It asks four kinds of policy, none of which knows of another, and
+//! hands `sim` one decision at a time. What it tries out on the cluster, it undoes.
 
-use crate::model::PolicyNames;
+mod autoscale;
+mod backfill;
+mod eviction;
+mod guard;
+mod order;
+mod pass;
+mod placement;
+mod registry;
+mod trial;
+mod view;
+mod why;
 
-/// The policies that scenarios can name.
-#[derive(Clone, Default)]
-pub struct Policies {}
+pub use autoscale::Dormant;
+pub use backfill::{Backfill, Hold};
+pub use eviction::Eviction;
+pub use order::Order;
+pub use pass::{Decision, Scheduler};
+pub use placement::{DomainChoice, FreeNode, Offer, Placement};
+pub use registry::{Params, Policies};
+pub use view::Job;
+pub use why::WaitReason;
 
-impl Policies {
-    pub(crate) fn names(&self) -> PolicyNames {
-        let list = |names: &[&str]| names.iter().map(|name| (*name).to_owned()).collect();
-        PolicyNames {
-            order: list(&["fifo", "sjf", "priority", "las", "fairshare"]),
-            backfill: list(&["none", "greedy", "easy", "conservative", "slurm"]),
-            placement: list(&["first_fit", "best_fit", "spread", "consecutive"]),
-            eviction: list(&["reclaim", "priority", "order"]),
-        }
-    }
-}
+/// What a policy did wrong, with its name.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PolicyError(pub String);

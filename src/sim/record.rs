@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::model::{
     Amount, Cause, JobId, JobState, Micros, NodeId, NodeState, Outcome, PoolId, Symbol,
 };
+use crate::scheduler::WaitReason;
 
 /// Receives the records of one replication, in the order of simulated time.
 pub trait Observer {
@@ -58,7 +59,7 @@ pub struct JobRecord<'a> {
     pub deadline: Option<Micros>,
     pub attempts: u32,
     pub state: JobState,
-    /// The pool of the last attempt's first node.
+    /// The pool of the last attempt's first node; if there was none, the first that it could use.
     pub pool: Option<PoolId>,
     /// That of the last attempt.
     pub checkpoint_interval: Option<Micros>,
@@ -146,32 +147,4 @@ pub struct NodeRecord {
     pub cause: Cause,
     /// Its place in the scenario; expiry and autoscaling have none.
     pub disruption: Option<usize>,
-}
-
-/// Why a job is not running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum WaitReason {
-    /// Its own `not_before`.
-    NotBefore,
-    RequeueDelay,
-    /// It may use none of its pools until their `overflow_after` has passed.
-    Overflow,
-    /// Its account holds too much.
-    Quota,
-    /// Too few accelerators are free, even counting those on nodes that are out.
-    TooFewFree,
-    /// Enough are free, but on the wrong nodes or in the wrong domains.
-    WrongPlaces,
-    /// Nodes that it needs are out, draining, disabled, scaled down or not yet delivered.
-    NodesOut,
-    /// It would fit, but would not end before a strike of which there is notice.
-    Notice,
-    /// It fits, but may not pass this earlier job.
-    Behind(JobId),
-    /// It fits, but would delay the start that is reserved for this job.
-    HeldFor(JobId),
-    /// It fits, but lies past `backfill_depth`, or the backfill policy refuses it.
-    NotConsidered,
-    /// It fits, and waits for the scheduler's next cycle.
-    NextCycle,
 }

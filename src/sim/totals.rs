@@ -12,7 +12,7 @@ pub fn accelerator_seconds(area: Area) -> f64 {
 }
 
 /// Unless a field says otherwise, it covers the window.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Totals {
     /// The window's start: the warmup, or `end` if that came first.
     pub start: Micros,
@@ -48,6 +48,17 @@ pub struct Usage {
     /// All but `scaled_down`.
     pub capacity: Area,
     pub billed: Area,
+}
+
+impl Usage {
+    pub(super) fn since(&self, earlier: &Self) -> Self {
+        Self {
+            held: self.held - earlier.held,
+            ready: self.ready - earlier.ready,
+            capacity: self.capacity - earlier.capacity,
+            billed: self.billed - earlier.billed,
+        }
+    }
 }
 
 /// These cover the whole run, but for the two areas.

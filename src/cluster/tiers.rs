@@ -1,0 +1,81 @@
+//! The running attempts in the order in which they are evicted.
+
+use std::collections::BTreeMap;
+use std::ops::RangeBounds;
+
+use super::Slot;
+use crate::model::Amount;
+
+/// For each priority, a linked list of its attempts in order of start.
+#[derive(Debug, Default)]
+pub struct Tiers {
+    tiers: BTreeMap<i64, Tier>,
+    /// By slot.
+    links: Vec<Links>,
+}
+
+#[derive(Debug, Default)]
+struct Tier {
+    latest: Option<Slot>,
+    held: Amount,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Links {
+    earlier: Option<Slot>,
+    later: Option<Slot>,
+}
+
+impl Tiers {
+    pub fn add(&mut self, slot: Slot, priority: i64, size: Amount) {
+        if self.links.len() <= slot as usize {
+            self.links.resize(slot as usize + 1, Links::default());
+        }
+        let tier = self.tiers.entry(priority).or_default();
+        tier.held.0 += size.0;
+        let earlier = tier.latest.replace(slot);
+        self.links[slot as usize] = Links {
+            earlier,
+            later: None,
+        };
+        if let Some(earlier) = earlier {
+            self.links[earlier as usize].later = Some(slot);
+        }
+    }
+
+    pub fn remove(&mut self, slot: Slot, priority: i64, size: Amount) {
+        let Links { earlier, later } = self.links[slot as usize];
+        let Some(tier) = self.tiers.get_mut(&priority) else {
+            return;
+        };
+        tier.held.0 -= size.0;
+        match later {
+            Some(later) => self.links[later as usize].earlier = earlier,
+            None => tier.latest = earlier,
+        }
+        match earlier {
+            Some(earlier) => self.links[earlier as usize].later = later,
+            None if later.is_none() => _ = self.tiers.remove(&priority),
+            None => {}
+        }
+    }
+
+    pub fn held(&self, priorities: impl RangeBounds<i64>) -> Amount {
+        Amount(
+            self.tiers
+                .range(priorities)
+                .map(|(_, tier)| tier.held.0)
+                .sum(),
+        )
+    }
+
+    /// Lowest priority first, then latest started: the first of all, or the one after `after`,
+    /// which comes with its priority.
+    pub fn next(&self, after: Option<(Slot, i64)>) -> Option<Slot> {
+        let Some((slot, priority)) = after else {
+            return self.tiers.values().next()?.latest;
+        };
+        let next_tier = || self.tiers.range(priority..).nth(1)?.1.latest;
+        self.links[slot as usize].earlier.or_else(next_tier)
+    }
+}

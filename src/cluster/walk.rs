@@ -1,0 +1,93 @@
+//! Going through the queue in order, by merging its lanes.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::Slot;
+use super::lane::Rank;
+use super::queue::{LaneId, Queue};
+use crate::model::{Amount, Micros};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Visit {
+    pub rank: Rank,
+    pub lane: LaneId,
+    pub slot: Slot,
+    /// Whether it is the first of its lane.
+    pub is_head: bool,
+}
+
+/// Visits the first job of each lane. A lane is left out from then on, unless it is given to
+/// [`Self::go_on`] or its first job leaves the queue.
+#[derive(Debug, Default)]
+pub struct Walk {
+    /// In the queue's heads.
+    position: usize,
+    later: BinaryHeap<Reverse<Visit>>,
+    last: Option<Rank>,
+}
+
+impl Walk {
+    pub fn restart(&mut self) {
+        self.position = 0;
+        self.later.clear();
+        self.last = None;
+    }
+
+    /// The next job ahead of `before`, passing over lanes whose jobs are larger than `largest`.
+    pub fn next(&mut self, queue: &Queue, before: Rank, largest: Amount) -> Option<Visit> {
+        let heads = queue.heads();
+        while heads
+            .get(self.position)
+            .is_some_and(|head| head.size > largest)
+        {
+            self.position += 1;
+        }
+        let head = heads.get(self.position).map(|head| Visit {
+            rank: head.rank,
+            lane: head.lane,
+            slot: head.slot,
+            is_head: true,
+        });
+        let later = self.later.peek().map(|later| later.0);
+        let visit = match (head, later) {
+            (Some(head), Some(later)) if later.rank < head.rank => later,
+            _ => head.or(later)?,
+        };
+        if visit.rank >= before {
+            return None;
+        }
+        if visit.is_head {
+            self.position += 1;
+        } else {
+            self.later.pop();
+        }
+        self.last = Some(visit.rank);
+        Some(visit)
+    }
+
+    /// Will visit the lane's first job after `after` whose length is at most `limit`.
+    pub fn go_on(&mut self, queue: &Queue, lane: LaneId, after: Rank, limit: Micros) {
+        if let Some((rank, slot)) = queue.next(lane, after, limit) {
+            self.later.push(Reverse(Visit {
+                rank,
+                lane,
+                slot,
+                is_head: false,
+            }));
+        }
+    }
+
+    /// Takes back [`Self::go_on`] for these lanes, which must be sorted.
+    pub fn drop_lanes(&mut self, lanes: &[LaneId]) {
+        self.later
+            .retain(|visit| lanes.binary_search(&visit.0.lane).is_err());
+    }
+
+    /// Finds its place again after a job has left the queue. If that job was yet to be visited, it still is.
+    pub fn resume(&mut self, queue: &Queue) {
+        self.position = self.last.map_or(0, |last| {
+            queue.heads().partition_point(|head| head.rank <= last)
+        });
+    }
+}

@@ -1,0 +1,162 @@
+//! The nodes that a placement policy may choose from, and the check of its choice.
+
+use std::ops::Range;
+
+use crate::cluster::{Allocation, Capacity, PartHold, Piece, Region, WholeHold, Word};
+use crate::model::{Amount, Pool, PoolId};
+
+/// A node with room for the job.
+#[derive(Clone, Copy, Debug)]
+pub struct FreeNode {
+    pub(super) pool: PoolId,
+    pub(super) node: u32,
+    number: u32,
+    pub(super) free: Amount,
+}
+
+impl FreeNode {
+    /// Its number, counted from 0 across all pools in the scenario's order.
+    pub fn number(&self) -> u32 {
+        self.number
+    }
+
+    /// Its accelerators that no job holds.
+    pub fn free_accelerators(&self) -> f64 {
+        self.free.as_f64()
+    }
+}
+
+/// Nodes with room for equal parts of a job, of which a [`Placement`](super::Placement) takes some.
+pub struct Offer<'a> {
+    pub(super) pools: &'a [Pool],
+    pub(super) capacity: &'a Capacity,
+    pub(super) region: &'a Region<'a>,
+    pub(super) piece: &'a Piece,
+    /// Whether the piece is a whole node.
+    pub(super) is_whole: bool,
+    pub(super) slice: u32,
+    pub(super) needed: u32,
+    pub(super) allocation: &'a mut Allocation,
+    /// The parts that the allocation had before this offer.
+    pub(super) parts_before: usize,
+    pub(super) mistake: Option<String>,
+}
+
+impl<'a> Offer<'a> {
+    /// How many more nodes must be taken.
+    pub fn needed(&self) -> u32 {
+        self.needed
+    }
+
+    /// What the job will hold on each of them.
+    pub fn accelerators_per_node(&self) -> f64 {
+        self.piece.amount.as_f64()
+    }
+
+    /// All the nodes on offer, by number. There are at least as many as are needed.
+    pub fn nodes(&self) -> Vec<FreeNode> {
+        let mut nodes = Vec::new();
+        for &pool in self.region.pools {
+            for node in self
+                .empty_nodes(pool)
+                .flat_map(Word::nodes)
+                .chain(self.split_nodes(pool))
+            {
+                let free = self.capacity[pool].free_on(Word::of(node));
+                nodes.push(FreeNode {
+                    pool,
+                    node,
+                    number: self.pools[pool].first_node + node,
+                    free,
+                });
+            }
+        }
+        nodes.sort_by_key(FreeNode::number);
+        nodes
+    }
+
+    /// Takes one of [`Self::nodes`]. Taking one twice, or more than are needed, ends the run with an error.
+    pub fn take(&mut self, node: &FreeNode) {
+        let &FreeNode { pool, node, .. } = node;
+        let word = Word::of(node);
+        let whole = self.allocation.whole.iter().any(|hold| {
+            (hold.pool, hold.word.index) == (pool, word.index) && hold.word.bits & word.bits != 0
+        });
+        let part = self.allocation.parts[self.parts_before..]
+            .iter()
+            .any(|hold| (hold.pool, hold.node) == (pool, node));
+        let in_region = self.region.pools.contains(&pool)
+            && self.region.nodes.contains(&node)
+            && node < self.pools[pool].nodes;
+        let mistake = if !in_region || !self.capacity[pool].has_room(node, self.piece) {
+            "took a node that was not on offer"
+        } else if whole || part {
+            "took the same node twice"
+        } else if self.needed == 0 {
+            "took more nodes than the job needs"
+        } else {
+            return self.take_lowest(pool, word);
+        };
+        self.mistake.get_or_insert_with(|| mistake.to_owned());
+    }
+
+    /// A pool's empty nodes that are on offer, lowest first.
+    pub(super) fn empty_nodes(&self, pool: PoolId) -> impl Iterator<Item = Word> + use<'a> {
+        self.capacity[pool]
+            .whole()
+            .words_in(self.region.nodes.clone())
+    }
+
+    /// Its partly held ones: fewest unused accelerators first, then lowest.
+    pub(super) fn split_nodes(&self, pool: PoolId) -> impl Iterator<Item = u32> + use<'a> {
+        self.capacity[pool].split_with_room(self.region.nodes.clone(), self.piece)
+    }
+
+    /// Takes the word's nodes, lowest first, as far as any are needed. They must be on offer.
+    pub(super) fn take_lowest(&mut self, pool: PoolId, word: Word) {
+        let word = if word.count() > self.needed {
+            word.lowest(self.needed)
+        } else {
+            word
+        };
+        self.needed -= word.count();
+        let (slice, piece) = (self.slice, *self.piece);
+        if !self.is_whole {
+            let label = |node| {
+                if piece.is_share() {
+                    self.capacity[pool].label_for(node, piece.amount)
+                } else {
+                    0
+                }
+            };
+            self.allocation
+                .parts
+                .extend(word.nodes().map(|node| PartHold {
+                    slice,
+                    pool,
+                    node,
+                    piece,
+                    label: label(node),
+                }));
+        } else if let Some(last) = self.allocation.whole.last_mut()
+            && (last.slice, last.pool, last.word.index) == (slice, pool, word.index)
+        {
+            last.word.bits |= word.bits;
+        } else if word.bits != 0 {
+            self.allocation.whole.push(WholeHold { slice, pool, word });
+        }
+    }
+
+    /// The same for several words.
+    pub(super) fn take_from(&mut self, pool: PoolId, mut words: impl Iterator<Item = Word>) {
+        while self.needed > 0
+            && let Some(word) = words.next()
+        {
+            self.take_lowest(pool, word);
+        }
+    }
+
+    pub(super) fn take_range(&mut self, pool: PoolId, nodes: Range<u32>) {
+        self.take_from(pool, Word::covering(nodes));
+    }
+}

@@ -1,0 +1,148 @@
+//! The event queue, and the order of events within an instant.
+
+use std::cmp::Reverse;
+
+use foldhash::fast::FixedState;
+use priority_queue::PriorityQueue;
+
+use crate::cluster::Slot;
+use crate::model::{Micros, NodeId, PoolId};
+
+/// Events of one instant happen in the order of this enum, after the attempts that end by
+/// themselves. Submissions and the pass come just before [`Event::MaxWait`].
+///
+/// Each is queued at most once: setting it again moves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Event {
+    Delivery(PoolId),
+    StateEnd(NodeId),
+    DisableEnd(NodeId),
+    Retirement(PoolId),
+    /// These three name a disruption.
+    Notice(usize),
+    UnplannedStrikes(usize),
+    Expiry(NodeId),
+    PlannedStrikes(usize),
+    DrainTimeout {
+        disruption: usize,
+        node: NodeId,
+        struck: Micros,
+    },
+    /// Planned paths begin on the nodes that are now empty.
+    Drained,
+    /// A job's `not_before` or `requeue_delay` is over.
+    Eligible(Slot),
+    Overflow(Slot),
+    /// An attempt reaches `min_runtime`.
+    Evictable(Slot),
+    Cycle,
+    Reorder,
+    Backfill,
+    /// It has the job's serial number too, since slots are in no order.
+    MaxWait(u64, Slot),
+    IdleTimeout(PoolId),
+}
+
+impl Event {
+    pub fn follows_the_pass(self) -> bool {
+        matches!(self, Self::MaxWait(..) | Self::IdleTimeout(_))
+    }
+}
+
+/// Attempts' ends are by far the most frequent events, so they have a queue of small entries to themselves.
+#[derive(Default)]
+pub struct Agenda {
+    /// With the job's serial number, to break ties.
+    ends: PriorityQueue<Slot, Reverse<(Micros, u64)>, FixedState>,
+    events: PriorityQueue<Event, Reverse<(Micros, Event)>, FixedState>,
+}
+
+impl Agenda {
+    /// [`Micros::NEVER`] if nothing is queued.
+    pub fn next_time(&self) -> Micros {
+        self.next_end()
+            .min(self.events.peek().map_or(Micros::NEVER, |(_, due)| due.0.0))
+    }
+
+    pub fn next_end(&self) -> Micros {
+        self.ends.peek().map_or(Micros::NEVER, |(_, due)| due.0.0)
+    }
+
+    pub fn set_end(&mut self, slot: Slot, time: Micros, serial: u64) {
+        self.ends.push(slot, Reverse((time, serial)));
+    }
+
+    pub fn cancel_end(&mut self, slot: Slot) {
+        self.ends.remove(&slot);
+    }
+
+    pub fn pop_end(&mut self, now: Micros) -> Option<Slot> {
+        if self.next_end() <= now {
+            self.ends.pop().map(|(slot, _)| slot)
+        } else {
+            None
+        }
+    }
+
+    /// Setting it to [`Micros::NEVER`] cancels it.
+    pub fn set(&mut self, event: Event, time: Micros) {
+        if time == Micros::NEVER {
+            self.cancel(event);
+        } else {
+            self.events.push(event, Reverse((time, event)));
+        }
+    }
+
+    pub fn cancel(&mut self, event: Event) {
+        self.events.remove(&event);
+    }
+
+    /// The next event that is due by `now`.
+    pub fn due(&self, now: Micros) -> Option<Event> {
+        self.events
+            .peek()
+            .filter(|(_, due)| due.0.0 <= now)
+            .map(|(event, _)| *event)
+    }
+
+    /// Takes it, if it is on this side of the pass.
+    pub fn pop(&mut self, now: Micros, after_pass: bool) -> Option<Event> {
+        self.due(now)
+            .filter(|event| event.follows_the_pass() == after_pass)
+            .inspect(|_| _ = self.events.pop())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_go_by_time_then_kind_then_number() {
+        let order = [
+            (1, Event::Drained),
+            (2, Event::StateEnd(3)),
+            (2, Event::StateEnd(7)),
+            (2, Event::UnplannedStrikes(4)),
+            (2, Event::PlannedStrikes(0)),
+            (2, Event::PlannedStrikes(1)),
+            (
+                2,
+                Event::DrainTimeout {
+                    disruption: 0,
+                    node: 0,
+                    struck: Micros(0),
+                },
+            ),
+        ];
+        let mut agenda = Agenda::default();
+        agenda.set(Event::IdleTimeout(0), Micros(2));
+        order
+            .iter()
+            .rev()
+            .for_each(|&(time, event)| agenda.set(event, Micros(time)));
+        let popped: Vec<Event> = std::iter::from_fn(|| agenda.pop(Micros(2), false)).collect();
+        assert_eq!(popped, order.map(|(_, event)| event));
+        assert_eq!(agenda.pop(Micros(2), true), Some(Event::IdleTimeout(0)));
+    }
+}

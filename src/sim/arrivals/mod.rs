@@ -1,0 +1,258 @@
+//! Jobs as they arrive, each drawn only when its time has come. Only a filler's depend on the run.
+
+mod fields;
+mod rate;
+mod replay;
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+
+use super::jobs::Life;
+use crate::cluster::{Cluster, Job};
+use crate::model::{self, JobId, Micros, Stream, Workload};
+use fields::Fields;
+use rate::Spacing;
+use replay::Replay;
+
+/// All workloads' jobs by time, then declaration order.
+pub struct Arrivals<'a> {
+    sources: Vec<Source<'a>>,
+    /// Each source's next submission, if it has one.
+    coming: BinaryHeap<Reverse<(Micros, u32)>>,
+    fillers: Vec<u32>,
+    /// The next job, where it has been looked at ahead of its time.
+    drawn: Option<(Job, Life)>,
+}
+
+struct Source<'a> {
+    fields: Fields<'a>,
+    kind: Kind<'a>,
+    /// Nothing is submitted after this.
+    last: Micros,
+    /// Generated jobs: how many there have been, and may be.
+    made: u64,
+    count: u64,
+}
+
+enum Kind<'a> {
+    Trace(Replay<'a>),
+    Spaced(Box<Spacing<'a>>),
+    AtOnce,
+    Filler(Filler),
+}
+
+struct Filler {
+    /// How many more should be waiting.
+    lacking: i64,
+    rejected_in_a_row: u32,
+    is_coming: bool,
+}
+
+impl<'a> Arrivals<'a> {
+    pub fn new(cluster: &mut Cluster<'a>, root: Stream, replication: u32) -> Self {
+        let mut arrivals = Self {
+            sources: Vec::new(),
+            coming: BinaryHeap::new(),
+            fillers: Vec::new(),
+            drawn: None,
+        };
+        for (place, workload) in (0..).zip(&cluster.scenario.workloads) {
+            let mut source = Source::new(
+                cluster,
+                workload,
+                root.named("workloads").named(&workload.name),
+                replication,
+            );
+            arrivals.coming.extend(
+                source
+                    .time_of_next(workload.start)
+                    .map(|time| Reverse((time, place))),
+            );
+            arrivals
+                .fillers
+                .extend(workload.is_filler().then_some(place));
+            arrivals.sources.push(source);
+        }
+        arrivals
+    }
+
+    /// [`Micros::NEVER`] if no job is to come, or only as a filler's are started.
+    pub fn next_time(&self) -> Micros {
+        self.coming.peek().map_or(Micros::NEVER, |next| next.0.0)
+    }
+
+    /// The next job, of which there must be one.
+    pub fn peek(&mut self, cluster: &mut Cluster<'_>) -> &mut (Job, Life) {
+        let Reverse((time, place)) = self.coming.peek().copied().unwrap_or_default();
+        self.drawn
+            .get_or_insert_with(|| self.sources[place as usize].draw(cluster, place, time))
+    }
+
+    pub fn take(&mut self, cluster: &mut Cluster<'_>) -> (Job, Life) {
+        let Some(mut next) = self.coming.peek_mut() else {
+            return Default::default();
+        };
+        let Reverse((time, place)) = *next;
+        let source = &mut self.sources[place as usize];
+        let job = self
+            .drawn
+            .take()
+            .unwrap_or_else(|| source.draw(cluster, place, time));
+        source.made += 1;
+        // A filler goes on once it is known whether this job waits.
+        match if job.0.is_filler {
+            None
+        } else {
+            source.time_of_next(time)
+        } {
+            Some(time) => next.0.0 = time,
+            None => _ = PeekMut::pop(next),
+        }
+        job
+    }
+
+    /// A filler's job was accepted or rejected at `time`.
+    pub fn note_filler(&mut self, place: u32, is_accepted: bool, time: Micros) {
+        if let Kind::Filler(filler) = &mut self.sources[place as usize].kind {
+            filler.rejected_in_a_row = if is_accepted {
+                0
+            } else {
+                filler.rejected_in_a_row + 1
+            };
+            filler.is_coming = false;
+            self.top_up(place, time);
+        }
+    }
+
+    pub fn count_waiting(&mut self, place: u32, change: i64) {
+        if let Kind::Filler(filler) = &mut self.sources[place as usize].kind {
+            filler.lacking -= change;
+        }
+    }
+
+    /// Has the fillers replace the jobs that have left the queue.
+    pub fn refill(&mut self, now: Micros) {
+        (0..self.fillers.len()).for_each(|filler| self.top_up(self.fillers[filler], now));
+    }
+
+    fn top_up(&mut self, place: u32, now: Micros) {
+        self.coming.extend(
+            self.sources[place as usize]
+                .time_of_next(now)
+                .map(|time| Reverse((time, place))),
+        );
+    }
+
+    pub fn has_endless_filler(&self) -> bool {
+        self.fillers
+            .iter()
+            .any(|&place| self.sources[place as usize].count == Source::ENDLESS)
+    }
+}
+
+impl<'a> Source<'a> {
+    const ENDLESS: u64 = u64::MAX;
+    /// A filler whose jobs are rejected so many times in a row gives up.
+    const REJECTIONS: u32 = 1_000;
+
+    fn new(
+        cluster: &mut Cluster<'a>,
+        workload: &'a Workload,
+        stream: Stream,
+        replication: u32,
+    ) -> Self {
+        let before_horizon = cluster.scenario.horizon.unwrap_or(Micros::NEVER) - Micros::TICK;
+        let last = workload
+            .end
+            .map_or(before_horizon, |end| end.min(before_horizon));
+        let (kind, count) = match &workload.arrivals {
+            model::Arrivals::Trace { trace, resample } => (
+                Kind::Trace(Replay::new(
+                    workload,
+                    trace,
+                    resample.filter(|_| replication > 0),
+                    stream,
+                )),
+                None,
+            ),
+            model::Arrivals::Spaced {
+                interarrival,
+                count,
+                shape,
+            } => (
+                Kind::Spaced(Box::new(Spacing::new(
+                    workload,
+                    interarrival,
+                    shape.as_ref(),
+                    stream,
+                ))),
+                *count,
+            ),
+            model::Arrivals::AtOnce { count } => (Kind::AtOnce, Some(*count)),
+            model::Arrivals::Backlog { waiting, count } => (
+                Kind::Filler(Filler {
+                    lacking: (*waiting).into(),
+                    rejected_in_a_row: 0,
+                    is_coming: false,
+                }),
+                *count,
+            ),
+        };
+        let count = count.map_or(Self::ENDLESS, |count| {
+            (count as f64 * workload.demand).round() as u64
+        });
+        Self {
+            fields: Fields::new(cluster, workload, stream),
+            kind,
+            last,
+            made: 0,
+            count,
+        }
+    }
+
+    /// Moves on to the job after the one at `time`.
+    fn time_of_next(&mut self, time: Micros) -> Option<Micros> {
+        if self.made >= self.count {
+            return None;
+        }
+        let next = match &mut self.kind {
+            Kind::Trace(replay) => replay.advance(),
+            Kind::Spaced(spacing) => spacing.next_after(time, self.last),
+            Kind::AtOnce => Some(time),
+            Kind::Filler(filler) => {
+                let is_due = !filler.is_coming
+                    && filler.lacking > 0
+                    && filler.rejected_in_a_row < Self::REJECTIONS;
+                filler.is_coming |= is_due;
+                is_due.then_some(time)
+            }
+        };
+        next.filter(|&next| next <= self.last)
+    }
+
+    fn draw(&mut self, cluster: &mut Cluster<'_>, workload: u32, submit: Micros) -> (Job, Life) {
+        let (row, id) = match &self.kind {
+            Kind::Trace(replay) => {
+                let (index, copy, row) = replay.current();
+                (
+                    Some(row),
+                    JobId {
+                        workload,
+                        index,
+                        copy,
+                    },
+                )
+            }
+            _ => (
+                None,
+                JobId {
+                    workload,
+                    index: self.made as u32,
+                    copy: 0,
+                },
+            ),
+        };
+        self.fields.draw(cluster, id, submit, row)
+    }
+}

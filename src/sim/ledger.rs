@@ -1,0 +1,357 @@
+//! The books: where every accelerator's time went.
+//!
+//! Time that no job holds is summed from gauges. Held time is booked from each attempt's own
+//! arithmetic. Nothing is derived by subtraction, so the final check can fail.
+
+use super::split::Split;
+use super::timeline::{Reading, Timeline};
+use super::{Area, DisruptionTotals, RunError, Totals, Usage};
+use crate::cluster::Attempt;
+use crate::model::{
+    Amount, Bucket, Cause, Micros, Outcome, Pool, PoolId, Provisioning, Scenario, limits,
+};
+
+/// A level, and its integral from time 0.
+#[derive(Clone, Copy, Debug, Default)]
+struct Gauge {
+    level: i64,
+    since: Micros,
+    area: Area,
+}
+
+impl Gauge {
+    fn area_at(&self, time: Micros) -> Area {
+        self.area + Area::from(self.level) * Area::from((time - self.since).0)
+    }
+
+    fn set(&mut self, level: i64, now: Micros) {
+        if level != self.level {
+            *self = Self {
+                level,
+                since: now,
+                area: self.area_at(now),
+            };
+        }
+    }
+
+    fn add(&mut self, change: i64, now: Micros) {
+        self.set(self.level + change, now);
+    }
+}
+
+fn area(size: Amount, time: Micros) -> Area {
+    Area::from(size.0) * Area::from(time.0)
+}
+
+/// What is free on a pool's READY nodes.
+pub struct Free {
+    pub usable: Amount,
+    pub draining: Amount,
+    pub is_waited_for: bool,
+}
+
+#[derive(Clone, Default)]
+struct PoolGauges {
+    /// By bucket; those of held time stay 0.
+    unheld: [Gauge; Bucket::COUNT],
+    held: Gauge,
+    /// What `held` will be set to at the end of the instant.
+    holding: i64,
+}
+
+/// All integrals up to one moment.
+#[derive(Clone)]
+struct Mark {
+    unheld: [Area; Bucket::COUNT],
+    pools: Vec<Usage>,
+    /// By disruption.
+    out: Vec<Area>,
+}
+
+pub struct Ledger<'a> {
+    scenario: &'a Scenario,
+    pools: Vec<PoolGauges>,
+    /// By disruption.
+    out: Vec<Gauge>,
+    nodes_out: u32,
+    /// Waiting jobs and their accelerators, now and as gauges.
+    waiting: (i64, i64),
+    queue: (Gauge, Gauge),
+    /// At the warmup, and then at the end of each period.
+    marks: Vec<Mark>,
+    next_mark: Micros,
+    timeline: Timeline,
+    totals: Totals,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(scenario: &'a Scenario) -> Self {
+        Self {
+            scenario,
+            pools: vec![PoolGauges::default(); scenario.pools.len()],
+            out: vec![Gauge::default(); scenario.disruptions.len()],
+            nodes_out: 0,
+            waiting: (0, 0),
+            queue: Default::default(),
+            marks: Vec::new(),
+            next_mark: scenario.warmup,
+            timeline: Timeline::new(scenario.horizon),
+            totals: Totals {
+                disruptions: vec![DisruptionTotals::default(); scenario.disruptions.len()],
+                ..Totals::default()
+            },
+        }
+    }
+
+    pub fn add(&mut self, bucket: Bucket, area: Area) {
+        self.totals.ledger[bucket as usize] += area;
+    }
+
+    /// Books an attempt that has ended, but for its saved work, which is returned.
+    pub fn count_attempt(
+        &mut self,
+        size: Amount,
+        split: &Split,
+        outcome: Outcome,
+        now: Micros,
+    ) -> Area {
+        self.add(Bucket::Startup, area(size, split.startup));
+        self.add(Bucket::Checkpoint, area(size, split.checkpoint));
+        self.add(Bucket::Slowdown, area(size, split.slowdown));
+        self.add(Bucket::LostWork, area(size, split.lost));
+        let in_window = u64::from(now >= self.scenario.warmup);
+        match outcome {
+            Outcome::Evicted { .. } => self.totals.evictions += in_window,
+            Outcome::Struck { disruption, .. } => {
+                self.totals.interruptions += in_window;
+                if let Some(totals) =
+                    disruption.map(|disruption| &mut self.totals.disruptions[disruption])
+                {
+                    totals.interruptions += 1;
+                    totals.lost_work += area(size, split.lost);
+                }
+            }
+            Outcome::Completed | Outcome::Timeout | Outcome::Unfinished => {}
+        }
+        self.totals.makespan = Some(now);
+        area(size, split.saved)
+    }
+
+    /// An attempt starts (`sign` 1) or ends (−1).
+    pub fn count_held(&mut self, attempt: &Attempt, size: Amount, sign: i64) {
+        if let [pool] = attempt.pools[..] {
+            self.pools[pool].holding += sign * size.0 as i64;
+            return;
+        }
+        for hold in &attempt.allocation.whole {
+            self.pools[hold.pool].holding += sign
+                * self.scenario.pools[hold.pool]
+                    .node_size()
+                    .times(hold.word.count())
+                    .0 as i64;
+        }
+        for hold in &attempt.allocation.parts {
+            self.pools[hold.pool].holding += sign * hold.piece.amount.0 as i64;
+        }
+    }
+
+    pub fn count_waiting(&mut self, size: Amount, sign: i64) {
+        self.waiting = (
+            self.waiting.0 + sign,
+            self.waiting.1.saturating_add(sign * size.0 as i64),
+        );
+    }
+
+    /// A job waited from when it was cut until `now`.
+    pub fn count_requeued(&mut self, size: Amount, cut: Micros, now: Micros) {
+        self.totals.requeued += area(
+            size,
+            (now - cut.max(self.scenario.warmup)).max(Micros::ZERO),
+        );
+    }
+
+    /// A node leaves service (`sign` 1) or returns (−1).
+    pub fn count_out(
+        &mut self,
+        pool: PoolId,
+        cause: Cause,
+        disruption: Option<usize>,
+        sign: i32,
+        now: Micros,
+    ) {
+        let change = i64::from(sign) * self.scenario.pools[pool].node_size().0 as i64;
+        self.pools[pool].unheld[Bucket::of(cause) as usize].add(change, now);
+        if let Some(disruption) = disruption {
+            self.out[disruption].add(change, now);
+        }
+        if cause != Cause::ScaledDown {
+            self.nodes_out = self.nodes_out.saturating_add_signed(sign);
+        }
+    }
+
+    pub fn count_strike(&mut self, disruption: usize, now: Micros) {
+        let totals = &mut self.totals.disruptions[disruption];
+        totals.strikes += 1;
+        totals.first_start.get_or_insert(now);
+    }
+
+    pub fn count_strike_over(&mut self, disruption: usize, was_served: bool, now: Micros) {
+        let totals = &mut self.totals.disruptions[disruption];
+        if was_served {
+            totals.last_end = Some(now);
+        } else {
+            totals.dropped += 1;
+        }
+    }
+
+    pub fn set_free(&mut self, pool: PoolId, free: Free, now: Micros) {
+        let gauges = &mut self.pools[pool];
+        let usable = free.usable.0 as i64;
+        let stranded = if free.is_waited_for { usable } else { 0 };
+        gauges.unheld[Bucket::Stranded as usize].set(stranded, now);
+        gauges.unheld[Bucket::Idle as usize].set(usable - stranded, now);
+        gauges.unheld[Bucket::Draining as usize].set(free.draining.0 as i64, now);
+        gauges.held.set(gauges.holding, now);
+    }
+
+    pub fn end_instant(&mut self, now: Micros) {
+        self.queue.0.set(self.waiting.0, now);
+        self.queue.1.set(self.waiting.1, now);
+        if now >= self.scenario.warmup {
+            self.totals.nodes_out_max = self.totals.nodes_out_max.max(self.nodes_out);
+        }
+    }
+
+    /// The clock is about to move to `time`.
+    pub fn reach(&mut self, time: Micros) -> Result<(), RunError> {
+        while self.timeline.next_time() < time {
+            self.timeline
+                .add(self.reading(self.timeline.next_time()), time);
+        }
+        while self.next_mark < time {
+            if self.marks.len() >= limits::PERIODS {
+                return Err(RunError(format!(
+                    "the run has more than {} periods; set a longer `period`",
+                    limits::PERIODS
+                )));
+            }
+            self.totals.nodes_out_max = self.totals.nodes_out_max.max(self.nodes_out);
+            self.marks.push(self.mark(self.next_mark));
+            self.next_mark += self.scenario.period.unwrap_or(Micros::NEVER);
+        }
+        Ok(())
+    }
+
+    fn unheld_at(&self, time: Micros) -> [Area; Bucket::COUNT] {
+        std::array::from_fn(|bucket| {
+            self.pools
+                .iter()
+                .map(|pool| pool.unheld[bucket].area_at(time))
+                .sum()
+        })
+    }
+
+    fn reading(&self, time: Micros) -> Reading {
+        Reading {
+            time,
+            held: self.pools.iter().map(|pool| pool.held.area_at(time)).sum(),
+            unheld: self.unheld_at(time),
+            queued_jobs: self.queue.0.area_at(time),
+            queued: self.queue.1.area_at(time),
+        }
+    }
+
+    fn mark(&self, time: Micros) -> Mark {
+        let usage = |(gauges, pool): (&PoolGauges, &Pool)| {
+            let held = gauges.held.area_at(time);
+            let with = |wanted: fn(Bucket) -> bool| {
+                held + Bucket::ALL
+                    .into_iter()
+                    .filter(|&bucket| wanted(bucket))
+                    .map(|bucket| gauges.unheld[bucket as usize].area_at(time))
+                    .sum::<Area>()
+            };
+            let ready = with(Bucket::is_ready);
+            let billed = if pool.provisioning == Provisioning::Reserved {
+                with(|_| true)
+            } else {
+                ready
+            };
+            Usage {
+                held,
+                ready,
+                capacity: with(|bucket| bucket != Bucket::ScaledDown),
+                billed,
+            }
+        };
+        Mark {
+            unheld: self.unheld_at(time),
+            pools: self
+                .pools
+                .iter()
+                .zip(&self.scenario.pools)
+                .map(usage)
+                .collect(),
+            out: self.out.iter().map(|gauge| gauge.area_at(time)).collect(),
+        }
+    }
+
+    /// Closes the books once every job has its final state. `is_rolling` is by disruption.
+    pub fn close(mut self, end: Micros, is_rolling: &[bool]) -> Result<Totals, RunError> {
+        let last = self.mark(end);
+        let first = self.marks.first().unwrap_or(&last).clone();
+        let between = |from: &Mark, to: &Mark| {
+            to.pools
+                .iter()
+                .zip(&from.pools)
+                .map(|(to, from)| to.since(from))
+                .collect::<Vec<_>>()
+        };
+        let reading = self.reading(end);
+        let mut totals = Totals {
+            start: self.scenario.warmup.min(end),
+            end,
+            pools: between(&first, &last),
+            timeline: self.timeline.rows(reading),
+            ..self.totals
+        };
+        for (total, (last, first)) in totals
+            .ledger
+            .iter_mut()
+            .zip(last.unheld.iter().zip(first.unheld))
+        {
+            *total += last - first;
+        }
+        for (place, disruption) in totals.disruptions.iter_mut().enumerate() {
+            disruption.out = last.out[place] - first.out[place];
+            disruption.last_end = disruption.last_end.filter(|_| !is_rolling[place]);
+        }
+        if self.scenario.period.is_some() {
+            self.marks.push(last);
+            totals.periods = self
+                .marks
+                .windows(2)
+                .map(|pair| between(&pair[0], &pair[1]))
+                .collect();
+        }
+        let in_service = |pool: &Pool| {
+            (pool.end.map_or(end, |own| own.min(end)) - pool.start.max(totals.start))
+                .max(Micros::ZERO)
+        };
+        let (expected, booked) = (
+            self.scenario
+                .pools
+                .iter()
+                .map(|pool| area(pool.size(), in_service(pool)))
+                .sum::<Area>(),
+            totals.ledger.iter().sum::<Area>(),
+        );
+        if booked == expected {
+            Ok(totals)
+        } else {
+            Err(RunError(format!(
+                "the ledger does not balance ({booked} booked, {expected} expected); this is a fault in podsim, so please report it with the scenario"
+            )))
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! When the scheduler makes a pass, and the carrying out of its decisions.
+
+use super::agenda::Event;
+use super::engine::Sim;
+use super::{Observer, RunError};
+use crate::model::{Micros, Outcome};
+use crate::scheduler::Decision;
+
+/// The scheduler's timers run only while jobs wait, and only when there may be something to do.
+#[derive(Default)]
+pub struct Timers {
+    /// When each is next due; a time past means that it is not set.
+    cycle: Micros,
+    reorder: Micros,
+    backfill: Micros,
+    /// Whether this instant is a tick of the backfill timer with nothing else happening so far.
+    is_bare_tick: bool,
+    has_other_events: bool,
+    /// Whether a pass is owed at the next multiple of `cycle`.
+    owes_pass: bool,
+    /// The counts of submissions, starts and ends, to tell whether any happened.
+    pub changes: u64,
+    changes_seen: u64,
+}
+
+impl Timers {
+    pub fn begin_instant(&mut self) {
+        (self.is_bare_tick, self.has_other_events) = (false, false);
+    }
+
+    pub fn hear(&mut self, event: Event) {
+        if event == Event::Backfill {
+            self.is_bare_tick = true;
+        } else {
+            self.has_other_events = true;
+        }
+    }
+}
+
+impl<O: Observer> Sim<'_, O> {
+    /// Makes a pass if this is a time for one. Returns whether it woke nodes that are READY at once.
+    pub fn pass(&mut self) -> Result<bool, RunError> {
+        if self.cluster.queue.heads().is_empty() {
+            return Ok(false);
+        }
+        let (now, cycle) = (self.now(), self.scenario.scheduler.cycle);
+        let is_periodic = self.scheduler.next_backfill(now) == Some(now);
+        self.timers.owes_pass = cycle > Micros::ZERO && now.round_up(cycle) != now && !is_periodic;
+        if self.timers.owes_pass {
+            return Ok(false);
+        }
+        self.scheduler.begin(&mut self.cluster, is_periodic);
+        while let Some(decision) = self.scheduler.next(&mut self.cluster)? {
+            self.carry_out(decision)?;
+        }
+        Ok(self.wake_nodes())
+    }
+
+    fn carry_out(
+        &mut self,
+        Decision {
+            slot,
+            course,
+            victims,
+        }: Decision,
+    ) -> Result<(), RunError> {
+        let (by, epoch) = (self.cluster.job(slot).id, self.cluster.epoch);
+        for victim in victims {
+            self.cluster.jobs[slot as usize].evicted_others_in = epoch;
+            let job = &mut self.cluster.jobs[victim as usize];
+            job.barred_from_evicting_in = job.evicted_others_in;
+            self.cut(victim, Outcome::Evicted { by }, None)?;
+        }
+        self.start_attempt(slot, course)
+    }
+
+    /// At the end of an instant.
+    pub fn set_timers(&mut self) {
+        if self.cluster.queue.heads().is_empty() {
+            return;
+        }
+        let (now, timers) = (self.cluster.now, &mut self.timers);
+        let next = now + Micros::TICK;
+        let mut set = |due: &mut Micros, event, time| {
+            if std::mem::replace(due, time) != time {
+                self.agenda.set(event, time);
+            }
+        };
+        if timers.owes_pass {
+            set(
+                &mut timers.cycle,
+                Event::Cycle,
+                next.round_up(self.scenario.scheduler.cycle),
+            );
+        }
+        if let Some(period) = self.scheduler.order_period() {
+            set(&mut timers.reorder, Event::Reorder, next.round_up(period));
+        }
+        let is_quiet = timers.is_bare_tick
+            && !timers.has_other_events
+            && timers.changes == timers.changes_seen;
+        timers.changes_seen = timers.changes;
+        if !is_quiet && let Some(tick) = self.scheduler.next_backfill(next) {
+            set(&mut timers.backfill, Event::Backfill, tick);
+        }
+    }
+}
