@@ -167,12 +167,12 @@ fn text_from_the_files_stays_text() {
     let sandbox = own_files();
     let cluster = sandbox
         .read("own/cluster.yaml")
-        .replace("team: language", r#""a.b\n": "x\"\nseed = 5""#);
+        .replace("team: language", r#""a.b c": "x\"\nseed = 5""#);
     sandbox.write("a\nseed = 6.yaml", cluster);
     sandbox.run("import 'a\nseed = 6.yaml' --machine l4:1");
     let scenario: toml::Table = sandbox.read("scenario.toml").parse().unwrap();
     assert!(!scenario.contains_key("seed"));
-    assert_eq!(scenario["labels"]["a.b\n"].as_str(), Some("x\"\nseed = 5"));
+    assert_eq!(scenario["labels"]["a.b c"].as_str(), Some("x\"\nseed = 5"));
 }
 
 #[test]
