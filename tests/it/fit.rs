@@ -192,7 +192,7 @@ fn finds_the_checkpoints_and_the_losses_of_a_training_run() {
     ));
     sandbox.run("run --out out --export tensorboard");
     // Checkpoints end at 320 and 640, so 60 s are lost. From 800 on come 400 s of work and a write.
-    let lines = sandbox.run("fit out/tensorboard").stdout;
+    let lines = sandbox.run("fit out/exports/tensorboard").stdout;
     for words in [
         "1,220 s = 1,000 s kept work + 60 s checkpoints + 60 s lost work + 100 s down",
         "3 checkpoints, 1 restart",
@@ -208,7 +208,7 @@ fn finds_the_checkpoints_and_the_losses_of_a_training_run() {
     );
 
     let mut events = sandbox
-        .files("out/tensorboard")
+        .files("out/exports/tensorboard")
         .into_values()
         .next()
         .unwrap();

@@ -1,6 +1,6 @@
 //! Generated workloads, from a job trace.
 
-use super::lines::choice;
+use super::lines::{choice, rounded};
 use super::sample::Sample;
 use super::{Fitted, arrivals, need_several};
 use crate::formats::{InputError, JobFile};
@@ -74,6 +74,12 @@ pub(super) fn fit(file: &JobFile, out: &mut Fitted) -> Result<(), InputError> {
             "Sizes and run times that are drawn apart bring {} of the recorded work.",
             percent(drawn / work)
         ));
+        if (drawn / work - 1.0).abs() > 0.1 {
+            out.warnings.push(format!(
+                "The fitted jobs bring {} of the recorded work, which changes their waits; for the same load, add `demand = {}` to each workload.",
+                percent(drawn / work), rounded(work / drawn)
+            ));
+        }
     }
     for class in &classes {
         let tally =

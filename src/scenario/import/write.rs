@@ -79,7 +79,7 @@ impl Writer<'_> {
             .pools()
             .any(|pool| pool.storage_throughput.is_some())
         {
-            self.notes.push("One job at a time gets all of `storage_throughput`, which turns a workload's `checkpoint_size` into its write time.".to_owned());
+            self.notes.push("Each job that writes a checkpoint gets all of `storage_throughput`, which turns a workload's `checkpoint_size` into its write time.".to_owned());
         }
         if !cluster.partitions.is_empty() {
             self.out.table(&["partitions"]);
@@ -120,9 +120,6 @@ impl Writer<'_> {
             };
             self.out.table(&["disruptions", &names.next(&stem(path))]);
             self.out.text("cause", Some(cause));
-            if cause == "stop" {
-                self.out.text("drain", Some("requeue"));
-            }
             self.out
                 .text("trace", Some(&relative(path, self.import.folder)?));
             self.notes
@@ -264,7 +261,6 @@ fn scheduler(out: &mut Text, settings: &SchedulerSettings) {
     ] {
         out.text(name, Some(policy));
     }
-    out.text("drain", Some("taskCompletion"));
     out.duration("cycle", Some(settings.cycle));
     out.duration("requeue_delay", Some(settings.requeue_delay));
     if settings.backfill == "slurm" {
