@@ -83,9 +83,9 @@ fn slurm_with_default_timers_and_with_node_events_runs_every_job() {
         };
         let cause = match action.as_str() {
             "down" => "'failure'".to_owned(),
-            "drain" => "'disable'".to_owned(),
+            "drain" => "'disable'\ndrain = 'taskCompletion'".to_owned(),
             // A reservation that was made before the first job, and that ends none.
-            _ => format!("'disable'\nnotice = {start}"),
+            _ => format!("'disable'\ndrain = 'taskCompletion'\nnotice = {start}"),
         };
         tables += &format!(
             "[disruptions.{node}]\ncause = {cause}\nnodes = '{node}'\nat = {start}\nduration = {}\n",
