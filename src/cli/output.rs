@@ -80,9 +80,7 @@ impl Output {
         } else if !self.quiet {
             print(text)?;
         }
-        for warning in &summary.warnings {
-            tell(format_args!("\nwarning: {warning}"));
-        }
+        warn(&summary.warnings);
         let first = if self.summary_only {
             "summary.json"
         } else {
@@ -100,6 +98,12 @@ impl Output {
         if !self.quiet {
             tell(line);
         }
+    }
+}
+
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        tell(format_args!("\nwarning: {warning}"));
     }
 }
 

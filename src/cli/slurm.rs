@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-use super::output::{Output, unusable};
+use super::output::{Output, unusable, warn};
 use super::source::{Words, quoted};
 use super::{Failure, print};
 use crate::experiment::sweep::{Manifest, Store, spell_shards};
@@ -69,6 +69,7 @@ pub fn submit(
         return print(scripts.array);
     }
 
+    warn(&manifest.warnings);
     store.begin(manifest).map_err(unusable(out))?;
     let dir = std::path::absolute(out.join("slurm")).map_err(unusable(out))?;
     fs::create_dir_all(&dir).map_err(unusable(out))?;
@@ -89,12 +90,11 @@ pub fn submit(
     let (shards, _) = job("shard", &scripts.array, "%A_%a", &array)?;
     // Under `afterok`, one lost shard would leave the merge pending for ever. This way it names it.
     let after = format!("--dependency=afterany:{shards}");
-    let (merge, succeeded) = job("merge", &scripts.merge, "%j", &after).map_err(|failure| {
+    let (merge, succeeded) = job("merge", &scripts.merge, "%j", &after).inspect_err(|_| {
         super::tell(format_args!(
             "Job {shards} was submitted; when it ends, run `podsim merge {}`.",
             quoted(&out.to_string_lossy())
         ));
-        failure
     })?;
     if !output.quiet {
         print(format_args!(
