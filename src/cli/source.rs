@@ -144,6 +144,11 @@ impl std::fmt::Display for Words {
 
 /// One word for the shell.
 pub fn quoted(word: &str) -> String {
+    // `shlex` would quote every `KEY=A,B`, as it could be a command's first word.
+    let plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,".contains(c);
+    if word.chars().all(plain) && word.starts_with(|c| c != '=') {
+        return word.to_owned();
+    }
     // Only a NUL cannot be quoted, and no argument or path holds one.
     shlex::try_quote(word).unwrap_or_default().into_owned()
 }

@@ -11,6 +11,7 @@ use crate::sim::{TimelineRow, Totals};
 /// An offered load of 1, less what rounding may take from it.
 const FULL_LOAD: f64 = 1.0 - 1e-6;
 
+/// Sweeps store these, so a field that is added must have a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Signs {
     /// The first job that was rejected, warmup included.
@@ -19,6 +20,8 @@ pub struct Signs {
     pub told_true_lengths: bool,
     /// The pools that a preemption could strike, and none did.
     pub unpreempted: Vec<String>,
+    /// The rollouts that began and did not end.
+    pub unfinished_rollouts: Vec<String>,
     /// Whether the offered load is at least 1.
     pub overloaded: bool,
     /// The mean number of jobs waiting in each eighth of the time up to the horizon or, without
@@ -36,6 +39,10 @@ impl Signs {
             .pools
             .iter()
             .filter(|pool| was_spared(pool, scenario, totals));
+        let disruptions = scenario.disruptions.iter().zip(&totals.disruptions);
+        let unfinished = disruptions.filter(|(disruption, total)| {
+            disruption.rollout.is_some() && total.strikes > 0 && total.last_end.is_none()
+        });
         let end = scenario.horizon.or(replication.last_submit);
         Self {
             first_rejected: replication
@@ -43,6 +50,9 @@ impl Signs {
                 .map(|job| scenario.job_name(job).to_string()),
             told_true_lengths: replication.jobs_without_limit > 0 && !blind,
             unpreempted: unpreempted.map(|pool| pool.name.clone()).collect(),
+            unfinished_rollouts: unfinished
+                .map(|(rollout, _)| rollout.name.clone())
+                .collect(),
             overloaded: resolved
                 .demand
                 .offered_load

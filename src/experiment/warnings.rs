@@ -37,6 +37,7 @@ pub fn of_results(samples: &Samples) -> Warnings {
         ("rejected", rejected(samples)),
         ("growing", growing(samples)),
         ("unfinished", unfinished(samples)),
+        ("unfinished rollout", unfinished_rollout(samples)),
         ("true lengths", true_lengths(samples)),
         ("unpreempted", unpreempted(samples)),
         ("all equal", all_equal(samples)),
@@ -76,14 +77,33 @@ fn growing(samples: &Samples) -> Option<String> {
 }
 
 fn unfinished(samples: &Samples) -> Option<String> {
+    // However few they are, the mean leaves out each replication in which no job completed.
+    let some_lack_all = samples.column("jct_mean_s").contains(&None);
+    let least = if some_lack_all { 0.0 } else { 0.05 };
     let share = samples
         .share_of_jobs("jobs_unfinished")
-        .filter(|&share| share > 0.05)?;
+        .filter(|&share| share > least)?;
     Some(format!(
         "{} of the jobs are unfinished at the end. Completion times leave them out and their \
          waits are cut short, so both look better than they are. Try a longer `horizon`, or give \
          the workloads an `end` well before it.",
         percent(share)
+    ))
+}
+
+fn unfinished_rollout(samples: &Samples) -> Option<String> {
+    let all = || {
+        samples
+            .signs
+            .iter()
+            .flat_map(|signs| &signs.unfinished_rollouts)
+    };
+    let rollout = all().next()?;
+    Some(format!(
+        "The rollout `{rollout}` has not finished by the end in {} of {}. Its time to finish \
+         leaves those out, and so looks shorter than it is. Try a longer `horizon`.",
+        all().filter(|name| *name == rollout).count(),
+        counted(samples.count() as f64, "replication")
     ))
 }
 

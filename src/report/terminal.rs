@@ -7,7 +7,7 @@ use tabwriter::TabWriter;
 use super::save::Preview;
 use super::stored::{Plan, Results, Summary, Variant};
 use crate::experiment::grid;
-use crate::metrics::human::{self, counted, describe, duration, percent};
+use crate::metrics::human::{self, Unit, counted, describe, duration, percent};
 use crate::model::Bucket;
 
 /// The length of the bar for a share of 1.
@@ -182,7 +182,14 @@ fn metrics(summary: &Summary) -> String {
         );
         let spell = |value| human::value(about.unit, value);
         let recorded = recorded(metric).map(spell).unwrap_or_default();
-        let interval = interval(of.ci_low, of.ci_high, spell);
+        // Student's interval can reach past what a metric can be.
+        let most = if about.unit == Unit::Share {
+            1.0
+        } else {
+            f64::INFINITY
+        };
+        let [low, high] = [of.ci_low, of.ci_high].map(|end| Some(end?.clamp(0.0, most)));
+        let interval = interval(low, high, spell);
         [
             about.label,
             human::metric(metric, of.mean),

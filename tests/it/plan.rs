@@ -41,7 +41,8 @@ fn it_finds_the_size_that_erlang_c_gives() {
         (&plan["met"], &plan["values"]),
         (&json!(true), &json!({"pools.servers.nodes": servers}))
     );
-    assert!(plan["evaluated"].as_array().unwrap().len() <= 6);
+    // Both ends, four halvings, and the neighbour above.
+    assert!(plan["evaluated"].as_array().unwrap().len() <= 7);
     assert!(reason(&plan, servers - 1).contains("of 20 replications"));
     assert!(
         answer.contains("the next smaller, pools.servers.nodes=7, fails"),

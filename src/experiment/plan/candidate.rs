@@ -4,6 +4,7 @@ use super::search::Trial;
 use super::{Goal, Question};
 use crate::experiment::Samples;
 use crate::experiment::signs::queue_growth;
+use crate::metrics::human::counted;
 use crate::model::{Arrivals, Scenario};
 use crate::scenario::Resolved;
 use crate::sim::RunError;
@@ -55,12 +56,13 @@ impl Candidate {
         let each: Vec<usize> = (0..goals.len())
             .map(|goal| meeting(goal..goal + 1))
             .collect();
+        let replications = counted(count as f64, "replication");
         let missed = (share_of(all) < question.confidence).then(|| {
             match each.iter().zip(goals).min_by_key(|(held, _)| **held) {
                 Some((&held, goal)) if share_of(held) < question.confidence => {
-                    format!("{} holds in {held} of {count} replications", goal.text)
+                    format!("{} holds in {held} of {replications}", goal.text)
                 }
-                _ => format!("the goals hold together in {all} of {count} replications"),
+                _ => format!("the goals hold together in {all} of {replications}"),
             }
         });
         Self {

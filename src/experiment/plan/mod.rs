@@ -173,12 +173,16 @@ impl Plan {
         &self.evaluated[&self.shown]
     }
 
-    /// The candidates that are one value below the answer on one key.
-    pub fn smaller_neighbours(&self) -> Vec<&Candidate> {
+    /// The candidates that are one value below the answer on one key, each with that `KEY=VALUE`.
+    pub fn smaller_neighbours(&self) -> Vec<(String, &Candidate)> {
         let below = |key: usize| {
             let mut point = self.shown.clone();
             point[key] = point[key].checked_sub(1)?;
-            self.evaluated.get(&point)
+            let (name, values) = self.keys.get_index(key)?;
+            Some((
+                format!("{name}={}", values[point[key]]),
+                self.evaluated.get(&point)?,
+            ))
         };
         self.ordered_keys().filter_map(below).collect()
     }
@@ -188,8 +192,8 @@ impl Plan {
         let failing = self
             .smaller_neighbours()
             .into_iter()
-            .filter(|below| self.met && !below.met());
-        let shares = failing.flat_map(|below| below.goal_shares.iter().copied().enumerate());
+            .filter(|(_, below)| self.met && !below.met());
+        let shares = failing.flat_map(|(_, below)| below.goal_shares.iter().copied().enumerate());
         let weakest = shares
             .filter(|(_, share)| *share < 1.0)
             .min_by(|a, b| a.1.total_cmp(&b.1));

@@ -70,6 +70,10 @@ pub fn search<E>(
             point[key] = dimensions[key].size - 1;
         }
     }
+    if let [_] = dimensions {
+        // Bisection takes all below a failure to fail. The far end is the plainest check of that.
+        search.trial(&vec![0])?;
+    }
     search.descend()
 }
 
@@ -244,8 +248,8 @@ mod tests {
         for least in 0..256 {
             let (answer, seen) = find(&[256], |x| (vec![least as f64 - x[0]], 0.0));
             assert_eq!(answer, Some(vec![least]));
-            // The top, 8 halvings, and the neighbour above.
-            assert!(seen.len() <= 10, "{seen:?}");
+            // The top, 8 halvings, the bottom, and the neighbour above.
+            assert!(seen.len() <= 11, "{seen:?}");
             assert!(least == 0 || seen.contains(&vec![least - 1]));
         }
     }

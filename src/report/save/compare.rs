@@ -180,7 +180,7 @@ fn standing(variant: &Variant, headline: &[String]) -> String {
         let plain = if unchanged {
             "makes no difference"
         } else {
-            "is inconclusive: no difference stands out from the noise"
+            "is inconclusive"
         };
         plain.to_owned()
     })

@@ -139,10 +139,9 @@ fn success(plan: &Plan) -> String {
             .map(|goal| format!("{} binds", plan.question.goals[goal].text)),
     );
     let smaller = plan.smaller_neighbours();
-    let fails = |below: &&Candidate| {
+    let fails = |(value, below): &(String, &Candidate)| {
         Some(format!(
-            "the next smaller, {}, fails, as {}",
-            below.label,
+            "the next smaller, {value}, fails, as {}",
             below.reason.as_ref()?
         ))
     };
