@@ -16,7 +16,10 @@ fn report_draws_them() {
     for name in ["run", "sweep"] {
         let sandbox = with_folder(name);
         sandbox.run("report old");
-        assert!(sandbox.read("old/report.html").contains("Four jobs"), "{name}");
+        assert!(
+            sandbox.read("old/report.html").contains("Four jobs"),
+            "{name}"
+        );
         assert!(sandbox.count_files("old/charts") > 0, "{name}");
     }
 }
@@ -38,7 +41,10 @@ fn merge_reads_a_finished_sweep_and_the_shards_of_an_unfinished_one() {
         let sandbox = with_folder(name);
         sandbox.run("merge old");
         let rows = sandbox.csv("old/sweep.csv");
-        let makespans: Vec<_> = rows.iter().map(|row| (number(row, "pools.gpu.nodes"), number(row, "makespan_s"))).collect();
+        let makespans: Vec<_> = rows
+            .iter()
+            .map(|row| (number(row, "pools.gpu.nodes"), number(row, "makespan_s")))
+            .collect();
         // Four nodes are done before the outage.
         assert_eq!(makespans, [(1.0, 18_000.0), (4.0, 3_600.0)], "{name}");
     }
@@ -48,7 +54,12 @@ fn merge_reads_a_finished_sweep_and_the_shards_of_an_unfinished_one() {
 fn a_later_format_asks_for_a_later_podsim() {
     let sandbox = with_folder("sweep");
     for file in ["old/summary.json", "old/sweep.json"] {
-        sandbox.write(file, sandbox.read(file).replacen("\"format\": 1", "\"format\": 999", 1));
+        sandbox.write(
+            file,
+            sandbox
+                .read(file)
+                .replacen("\"format\": 1", "\"format\": 999", 1),
+        );
     }
     sandbox.refuses("merge old", "a newer podsim");
     sandbox.refuses("report old", "a newer podsim");

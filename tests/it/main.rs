@@ -6,6 +6,7 @@ mod demand;
 mod draws;
 mod explain;
 mod fit;
+mod format_1;
 mod formulas;
 mod import;
 mod plan;

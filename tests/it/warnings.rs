@@ -58,6 +58,11 @@ fn each_is_given_where_it_applies() {
             "--replications 3",
             "All 3 replications are equal",
         ),
+        (
+            STORMY,
+            "--set 'disruptions.slow={ cause = \"stop\", at = 0, duration = \"2d\", max_parallel = 1 }'",
+            "`slow` has not finished by the end in 3 of 3",
+        ),
         (STORMY, spot, "never preempted"),
         (STORMY, &late_preemption, "never preempted"),
         (
