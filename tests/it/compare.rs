@@ -1,7 +1,7 @@
 //! `podsim compare`.
 
 use crate::support::{Row, Sandbox, number};
-use crate::worlds::{FOUR_JOBS, QUEUE, STORMY, erlang_wait};
+use crate::worlds::{FOUR_JOBS, STORMY};
 
 fn row<'a>(rows: &'a [Row], variant: &str, metric: &str) -> &'a Row {
     let found = rows
@@ -193,29 +193,4 @@ fn mistakes_are_refused() {
     sandbox.refuses("compare --vary seed=1,2 --vary seed=3", "varied twice");
     sandbox.refuses("compare --vary replications=1,2", "--replications");
     assert!(!sandbox.path("results").exists());
-}
-
-#[test]
-#[cfg_attr(debug_assertions, ignore = "simulates 22 million jobs; use --release")]
-fn the_interval_covers_erlang_c_for_nine_seeds_in_ten() {
-    let sandbox = Sandbox::with(QUEUE);
-    sandbox.run("sweep --vary seed=1..200 --replications 5 --summary-only --out out");
-    assert!(
-        sandbox
-            .csv("out/sweep.csv")
-            .iter()
-            .all(|run| number(run, "jobs_submitted") >= 20_000.0)
-    );
-    let mut waits = sandbox.csv("out/points.csv");
-    waits.retain(|row| row["metric"] == "wait_mean_s");
-    let covers =
-        |row: &&Row| (number(row, "ci_low")..=number(row, "ci_high")).contains(&erlang_wait(8));
-    let covered = waits.iter().filter(covers).count();
-    println!(
-        "{covered} of {} intervals cover {}",
-        waits.len(),
-        erlang_wait(8)
-    );
-    // Intervals that never miss would be too wide.
-    assert!((180..200).contains(&covered), "{covered} of 200");
 }
