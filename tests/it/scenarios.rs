@@ -24,10 +24,11 @@ fn compared(name: &str) -> impl Fn(&str, &str) -> f64 {
 
 #[test]
 fn each_is_valid_in_every_variant_and_runs_without_a_warning() {
-    let files = Vec::from_iter(fs::read_dir(project("scenarios")).unwrap());
+    let entries = fs::read_dir(project("scenarios")).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    let files: Vec<_> = paths.filter(|path| path.is_file()).collect();
     assert!(files.len() >= 7);
-    for file in files {
-        let path = file.unwrap().path();
+    for path in files {
         let sandbox = Sandbox::with(&fs::read_to_string(&path).unwrap());
         assert_eq!(sandbox.run("check").stderr, "", "{path:?}");
         let printed = sandbox.run("run --summary-only --quiet --replications 3");
