@@ -155,7 +155,11 @@ impl Grid {
             // Variants often spell out the scheduler's defaults, which changes nothing.
             let mut settings = resolved.settings();
             settings.retain(|key, _| !key.starts_with("scheduler."));
-            Ok::<_, InputError>((settings, format!("{:?}", resolved.scenario.scheduler)))
+            // Its `drain` and `drain_timeout` end up in the disruptions.
+            let scenario = &resolved.scenario;
+            let drains = scenario.disruptions.iter();
+            let drains: Vec<_> = drains.map(|own| (own.drain, own.drain_timeout)).collect();
+            Ok::<_, InputError>((settings, format!("{:?}", scenario.scheduler), drains))
         };
         let all = values
             .iter()

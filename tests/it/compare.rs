@@ -146,6 +146,15 @@ fn variants_come_from_keys_tables_or_files() {
 }
 
 #[test]
+fn a_variant_that_changes_only_the_drain_does_not_stand_for_the_base() {
+    let sandbox = Sandbox::with(&format!(
+        "{STORMY}[variants.patient]\nscheduler.drain = 'taskCompletion'
+        [disruptions.patch]\ncause = 'reimage'\nat = '1d'\nduration = '1h'"
+    ));
+    assert_eq!(variants(&sandbox, ""), ["base", "large", "patient"]);
+}
+
+#[test]
 fn files_get_the_same_luck_and_enough_replications() {
     let sandbox = Sandbox::with(&STORMY.replace("replications = 3", "seed = 1"));
     sandbox.write(
