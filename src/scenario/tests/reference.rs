@@ -104,6 +104,8 @@ fn the_reference_has_every_format_machine_and_limit() {
         ("jobs in a replication", limits::JOBS),
         ("jobs waiting or running", limits::LIVE_JOBS as u64),
         ("strikes", limits::STRIKES),
+        ("pending strikes", limits::PENDING_STRIKES as u64),
+        ("cuts in a row", limits::FRUITLESS_CUTS.into()),
         ("outages", limits::OUTAGES as u64),
         ("replications", limits::REPLICATIONS.into()),
         ("periods", limits::PERIODS as u64),
