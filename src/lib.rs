@@ -1,4 +1,9 @@
 //! A discrete-event simulator of accelerator-cluster scheduling.
+//!
+//! Most people want the `podsim` command. The library serves two needs:
+//!
+//! - [`Simulation`] runs a scenario file and gives its metrics.
+//! - [`main`] is the whole command line, for a program that adds its own [`Policies`].
 
 mod cli;
 mod cluster;

@@ -194,6 +194,19 @@ fn runs_of_a_changed_sweep_are_never_mixed_in() {
 }
 
 #[test]
+fn another_versions_runs_are_not_mixed_in() {
+    let sandbox = Sandbox::with(STORMY);
+    sandbox.run(&format!("{SWEEP} --out out --shard 0/18"));
+    let mut manifest = sandbox.json("out/unfinished/sweep.json");
+    manifest["podsim"] = "0.0.1".into();
+    sandbox.write("out/unfinished/sweep.json", manifest.to_string());
+    sandbox.refuses(
+        &format!("{SWEEP} --out out"),
+        "version has changed from 0.0.1",
+    );
+}
+
+#[test]
 fn merge_names_missing_shards_and_refuses_foreign_ones() {
     let sandbox = Sandbox::with(STORMY);
     sandbox.refuses("merge .", "no sweep here");

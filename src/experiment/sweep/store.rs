@@ -66,7 +66,7 @@ impl Earlier {
     /// What differs in `new`, as a clause.
     pub fn change(&self, new: &Manifest) -> Option<String> {
         let old = &self.manifest;
-        (old.fingerprint != new.fingerprint).then(|| {
+        ((&old.podsim, &old.fingerprint) != (&new.podsim, &new.fingerprint)).then(|| {
             if old.podsim != new.podsim {
                 format!(
                     "podsim's version has changed from {} to {}",
