@@ -39,7 +39,7 @@ const METRICS: &[(&str, &str, Unit, Better, &str)] = &[
     ("productive_share", "productive share", Share, Higher, "The share of capacity that did work which was kept."),
     ("availability", "availability", Share, Higher, "The share of capacity on nodes that were in service."),
     ("goodput", "goodput", Share, Higher, "The share of the time held by jobs that did work which was kept."),
-    ("ettr", "effective training time", Share, Higher, "Like goodput, but time queued after an interruption counts as lost too."),
+    ("ettr", "effective training time", Share, Higher, "The share of jobs' time, running or queued after an interruption, that did work which was kept."),
     ("lost_work_share", "lost work", Share, Lower, "The share of capacity that did work which was not saved in time."),
     ("stranded_share", "stranded share", Share, Lower, "The share of capacity that was free while a job that could use its pool waited."),
     ("wait_mean_s", "mean wait", Seconds, Lower, "The mean time from submission to first start."),

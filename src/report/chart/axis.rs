@@ -115,7 +115,7 @@ impl Axis {
 
     /// As the y axis of a plot `height` tall, with labels no wider than `room`.
     pub(super) fn fit_down(&self, values: &[f64], height: f64, room: f64) -> Fitted {
-        let mut fitted = self.fit(values, (height / 45.0).max(2.0), true);
+        let mut fitted = self.fit(values, (height / 36.0).max(2.0), true);
         thin(&mut fitted, height, |_| text::LABEL);
         for (_, label) in &mut fitted.ticks {
             *label = text::shorten(label, text::LABEL, room);
@@ -202,7 +202,7 @@ fn linear_ticks(scale: Scale, (low, high): (f64, f64), steps: f64, round_out: bo
     let decade = 10f64.powf(least.log10().floor());
     let mut candidates = [1.0, 2.0, 5.0].into_iter().map(|step| step * decade);
     let mut step = (candidates.find(|step| *step >= least)).unwrap_or(10.0 * decade);
-    if unit == HOUR && step >= 5.0 {
+    if unit == HOUR && step >= 5.0 || unit == MINUTE && step >= 50.0 {
         step *= 1.2;
     } else if scale == Scale::Number && unit == 1.0 && low.fract() == 0.0 && high.fract() == 0.0 {
         step = step.max(1.0);

@@ -35,7 +35,13 @@ pub fn svg(layout: &Layout<'_>) -> io::Result<String> {
     .map_err(io::Error::other)?;
     let in_units = format!(r#"width="{width}" height="{height}""#);
     let in_pixels = format!(r#"width="{}" height="{}""#, layout.width, layout.height);
-    Ok(svg.replacen(&in_units, &in_pixels, 1))
+    // Plotters repeats these in every element. Quotation marks in text are escaped, so none matches.
+    let family = format!(r#" font-family="{}""#, text::FAMILY);
+    let lean = svg
+        .replace(&family, "")
+        .replace(r#" opacity="1""#, "")
+        .replace(r#" stroke="none""#, "");
+    Ok(lean.replacen(&in_units, &(in_pixels + &family), 1))
 }
 
 pub fn png(layout: &Layout<'_>) -> io::Result<Vec<u8>> {

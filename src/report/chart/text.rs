@@ -7,7 +7,7 @@ use std::sync::Once;
 
 use plotters::style::{FontDesc, FontFamily, FontStyle, register_font};
 
-const FAMILY: &str = "DejaVu Sans, Verdana, Helvetica, Arial, sans-serif";
+pub const FAMILY: &str = "DejaVu Sans, Verdana, Helvetica, Arial, sans-serif";
 
 /// Sizes as plotters counts them, which is 1.24 times the 12 and 16 pixels of CSS.
 pub const LABEL: f64 = 14.88;

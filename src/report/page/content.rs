@@ -79,7 +79,7 @@ impl Tile {
         let interval = range(about.unit, estimate.ci_low, estimate.ci_high);
         Some(Self {
             label: capital(&about.label),
-            value: human::value(about.unit, estimate.mean?),
+            value: figure(about.unit, estimate.mean?),
             detail: interval.map_or(String::new(), |range| format!("95% interval: {range}")),
             meaning: about.meaning.to_owned(),
         })
@@ -181,7 +181,11 @@ impl Cell {
 }
 
 pub fn figure(unit: Unit, value: f64) -> String {
-    with_minus(human::value(unit, value))
+    match unit {
+        Unit::Share if value > 0.0 && value < 1e-4 => "<0.01%".to_owned(),
+        Unit::Seconds if value > 0.0 && value < 1e-2 => "<0.01 s".to_owned(),
+        _ => with_minus(human::value(unit, value)),
+    }
 }
 
 /// A difference, with its sign.

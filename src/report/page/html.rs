@@ -6,6 +6,7 @@ use std::io;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::content::{Block, Cell, Page, Section, Span, Table, Tile, Tone};
+use super::tables::INTERVAL;
 use crate::report::human::{counted, duration, number};
 use crate::report::stored::{Kind, Summary};
 
@@ -47,6 +48,9 @@ pub fn page(summary: &Summary, page: &Page) -> io::Result<String> {
                     @for warning in &summary.warnings { (self::warning(warning)) }
                     @if !page.tiles.is_empty() {
                         div.tiles { @for tile in &page.tiles { (self::tile(tile)) } }
+                        @if page.tiles.iter().any(|tile| tile.detail.starts_with(INTERVAL.0)) {
+                            p.meaning { (INTERVAL.0) ": " (INTERVAL.1) }
+                        }
                     }
                 }
                 main { @for section in sections { (section) } }

@@ -1,10 +1,10 @@
 //! Where the accelerator-hours and the money went.
 
-use super::content::{Cell, Section, Span, Table, capital};
+use super::content::{Cell, Section, Span, Table, capital, figure};
 use super::tables::members;
 use crate::model::{Bucket, same_word};
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{money, number, percent};
+use crate::report::human::{Unit, money, number, percent};
 use crate::report::stored::Results;
 
 /// A bucket's name in prose, and what it means.
@@ -190,7 +190,7 @@ fn lead(results: &Results, buckets: &[Bucket], costs: Option<&Costs>) -> String 
         format!(
             "{}{time}: {}{cost}",
             describe(bucket).0,
-            percent(share(results, bucket))
+            figure(Unit::Share, share(results, bucket))
         )
     };
     let mut losses = buckets
@@ -223,7 +223,10 @@ fn chart(results: &Results, buckets: &[Bucket]) -> Chart {
     for (row, &bucket) in (0..).map(f64::from).zip(buckets) {
         let share = share(results, bucket);
         plot.add(Mark::bar(row, 0.3, 0.0..share), palette::of_bucket(bucket))
-            .add(Mark::Note((share, row), percent(share)), palette::INK);
+            .add(
+                Mark::Note((share, row), figure(Unit::Share, share)),
+                palette::INK,
+            );
     }
     Chart::new("Where the accelerator-hours went", plot)
 }

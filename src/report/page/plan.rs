@@ -183,6 +183,12 @@ fn goal_section(plan: &Plan, goal: &Goal) -> Section {
     let mut plot = plot(plan, y, |candidate| estimate(candidate, &goal.metric));
     plot.add(Mark::AtY(goal.target), palette::CONTRAST)
         .label(&format!("Goal: {}", figure(about.unit, goal.target)));
+    let varies =
+        |candidate| Some(estimate(candidate, &goal.metric)).is_some_and(|of| of.p5 < of.p95);
+    let spread = match plan.evaluated.iter().any(varies) {
+        true => " The spread is from the 5th to the 95th percentile of the replications.",
+        false => "",
+    };
     let binds = if goal.binds && plan.goals.len() > 1 {
         " This is the goal that binds."
     } else {
@@ -191,7 +197,7 @@ fn goal_section(plan: &Plan, goal: &Goal) -> Section {
     Section::new(
         Span::Half,
         format!("{title} against the goal"),
-        format!("{} Goal: {}.{binds}", about.meaning, goal.text),
+        format!("{} Goal: {}.{binds}{spread}", about.meaning, goal.text),
     )
     .with_chart(
         &goal.metric,

@@ -106,6 +106,13 @@ fn group(results: &Results, kind: &str, metrics: &[&str]) -> Option<Section> {
             "Periods count from 0, from the window's start at {}.",
             duration(results.window.start_s)
         ),
+        _ if results
+            .metrics
+            .values()
+            .any(|estimate| estimate.ci_low.is_some()) =>
+        {
+            "Means over the replications.".to_owned()
+        }
         _ => String::new(),
     };
     Some(

@@ -106,6 +106,7 @@ pub fn section(files: &Files) -> io::Result<Option<Section>> {
     }
 
     let waiting = timeline.levels("queued_jobs");
+    let has_queue = waiting.iter().any(|(_, jobs)| *jobs > 0.0);
     let mut queue = Plot::new(
         time("Simulated time"),
         Axis::from_zero("Jobs waiting", Scale::Number),
@@ -128,14 +129,22 @@ pub fn section(files: &Files) -> io::Result<Option<Section>> {
             .label("End of warmup");
         queue.add(Mark::AtX(warmup), palette::INK);
     }
-    let chart = Chart {
-        title: HEADING.to_owned(),
-        plots: vec![uses, queue],
-    };
-    let lead = format!(
+    let mut lead = format!(
         "The first replication. Each point is the mean over {}.",
         duration(step)
     );
+    let plots = if has_queue {
+        vec![uses, queue]
+    } else {
+        lead += " No job had to wait.";
+        uses.x = queue.x;
+        vec![uses]
+    };
+    let chart = Chart {
+        title: HEADING.to_owned(),
+        plots,
+    };
+
     let section = Section::new(Span::Full, HEADING, lead).with_chart("timeline", chart);
     Ok(Some(ledger::explaining(
         section.term(HELD.0, HELD.1),

@@ -60,7 +60,10 @@ pub fn by_size(results: &Results) -> Section {
             let note = recorded.map(|wait| format!("recorded {}", duration(wait)));
             Cell::of(metric, of(size, metric)).note(note.unwrap_or_default())
         };
-        let jobs = counted(of(size, "jobs_submitted").unwrap_or(0.0), "job");
+        let jobs = counted(
+            of(size, "jobs_submitted").unwrap_or(0.0).round().max(1.0),
+            "job",
+        );
         [Cell::new(in_words(size)).note(jobs)]
             .into_iter()
             .chain(METRICS.map(wait))

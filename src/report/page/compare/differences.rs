@@ -78,6 +78,7 @@ pub fn overview(baseline: &Variant, others: &[Variant], metrics: &[&str]) -> Sec
             "better, worse",
             "The whole interval is on one side of zero.",
         )
+        .term("higher, lower", "The same, where neither way is better.")
         .term(
             "inconclusive",
             "The interval includes zero, or there is none. More replications may settle it.",
@@ -135,7 +136,8 @@ pub fn chart(baseline: &Variant, others: &[Variant], metric: &str) -> Option<Sec
         .mean(metric)
         .map(|mean| format!(", at {}", figure(about.unit, mean)));
     let lead = format!(
-        "Paired differences with 95% intervals. The dashed line is {}{}.",
+        "{} Bars are 95% intervals; the dashed line is {}{}.",
+        about.meaning,
         baseline.name,
         at.unwrap_or_default()
     );
@@ -214,7 +216,7 @@ pub fn losers(baseline: &Variant, others: &[Variant]) -> Section {
                     first. Among many groups, a few can look so by chance."
             .to_owned();
     if !spared.is_empty() {
-        lead += &format!(" None is with {}.", human::list(&spared));
+        lead += &format!("  Nobody loses with {}.", human::list(&spared));
     }
     let table =
         Table::new(["Variant", "Who", "Baseline", "With the variant"], rows).with_word_columns(2);

@@ -28,11 +28,11 @@ pub fn page(files: &Files) -> io::Result<Page> {
     })
 }
 
-/// The value of a metric that is the same in every run of several points, and so needs no chart.
+/// The value of a metric that no key moves, and that so needs no chart.
 fn constant(points: &Points<'_>, metric: &str) -> Option<f64> {
     let estimates = points.estimates(metric);
     let first = estimates[0].mean;
-    let is_first = |point: &Estimate| [point.mean, point.p5, point.p95] == [first; 3];
+    let is_first = |point: &Estimate| point.mean == first;
     first.filter(|_| estimates.len() > 1 && estimates.iter().all(is_first))
 }
 
