@@ -22,6 +22,7 @@ pub struct Axis {
     kind: Kind,
     /// The share of its length that is added at each end.
     padding: f64,
+    ceiling: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +71,13 @@ impl Axis {
             title,
             kind,
             padding: 0.0,
+            ceiling: f64::INFINITY,
         }
+    }
+
+    /// It reaches no further than the first tick past `ceiling`, and greater values sit at its end.
+    pub fn up_to(self, ceiling: f64) -> Self {
+        Self { ceiling, ..self }
     }
 
     /// Leaves room at both ends, for the dots there.
@@ -126,7 +133,7 @@ impl Axis {
     /// As the x axis of a plot `width` wide.
     pub(super) fn fit_across(&self, values: &[f64], width: f64) -> Fitted {
         const GAP: f64 = 10.0;
-        let mut fitted = self.fit(values, (width / 55.0).max(2.0), false);
+        let mut fitted = self.fit(values, (width / 55.0).max(4.0), false);
         if fitted.is_named {
             let room = (width / fitted.ticks.len() as f64 - GAP).max(50.0);
             for (_, label) in &mut fitted.ticks {
@@ -143,6 +150,7 @@ impl Axis {
     fn fit(&self, values: &[f64], steps: f64, round_out: bool) -> Fitted {
         // Larger values would overflow the difference of the ends.
         let values = values.iter().copied().filter(|value| value.abs() < 1e300);
+        let values = values.map(|value| value.min(self.ceiling));
         let (low, high, ticks) = match &self.kind {
             Kind::Named { end, names } => (-0.5, *end, names.clone()),
             Kind::Log(scale) => log_ticks(*scale, values.collect()),

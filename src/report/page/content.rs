@@ -206,20 +206,17 @@ fn with_minus(text: String) -> String {
         .unwrap_or(text)
 }
 
-/// `3 h to 4 h`, unless an end is missing or they are equal.
+/// `3 to 4 h`, unless an end is missing or they read the same.
 pub fn range(unit: Unit, low: Option<f64>, high: Option<f64>) -> Option<String> {
-    let (low, high) = low.zip(high).filter(|(low, high)| low < high)?;
     // An interval can reach past what the metric can be.
     let most = if unit == Unit::Share {
         1.0
     } else {
         f64::INFINITY
     };
-    Some(format!(
-        "{} to {}",
-        figure(unit, low.max(0.0)),
-        figure(unit, high.min(most))
-    ))
+    let (low, high) = (figure(unit, low?.max(0.0)), figure(unit, high?.min(most)));
+    let suffix = high.find(' ').map_or("", |at| &high[at..]);
+    (low != high).then(|| format!("{} to {high}", low.strip_suffix(suffix).unwrap_or(&low)))
 }
 
 /// With a capital letter, unless it begins like `p95`.

@@ -164,9 +164,14 @@ fn block(block: &Block, width: u32) -> io::Result<Markup> {
 /// On a phone, a table of many columns becomes a card for each row.
 fn table(table: &Table) -> Markup {
     let is_figure = |column: usize| column >= table.word_columns;
+    let has_long_note = |row: &Vec<Cell>| {
+        row.iter()
+            .skip(table.word_columns)
+            .any(|cell| cell.note.len() > 16)
+    };
     html! {
         div {
-            table.cards[table.columns.len() > 3] {
+            table.cards[table.columns.len() > 3].roomy[table.rows.iter().any(has_long_note)] {
                 thead { tr {
                     @for (column, title) in table.columns.iter().enumerate() {
                         th.figure[is_figure(column)].long[title.split(' ').any(|word| word.len() > 17)] { (title) }

@@ -11,7 +11,7 @@ use super::tables::SPREAD;
 use super::trend::Places;
 use crate::metrics::Estimate;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{Unit, describe, list, percent};
+use crate::report::human::{describe, list, percent};
 use crate::report::stored::{Candidate, Goal, Plan, Values};
 
 pub fn page(files: &Files) -> io::Result<Page> {
@@ -170,16 +170,26 @@ fn plot(plan: &Plan, y: Axis, of: impl Fn(&Candidate) -> Estimate) -> Plot {
     plot
 }
 
+/// Where to cut a goal's chart, if a cluster far too small would flatten all that is near the goal.
+fn ceiling(plan: &Plan, goal: &Goal) -> Option<f64> {
+    let highest = |met: bool| {
+        let those = plan
+            .evaluated
+            .iter()
+            .filter(|candidate| candidate.met == met);
+        those
+            .filter_map(|candidate| estimate(candidate, &goal.metric).p95)
+            .reduce(f64::max)
+    };
+    let near = highest(true)?.max(goal.target);
+    (near > 0.0 && highest(false)? > near * 8.0).then_some(near * 2.5)
+}
+
 fn goal_section(plan: &Plan, goal: &Goal) -> Section {
     let about = describe(&goal.metric);
     let title = capital(&about.label);
-    // A cluster far too small has waits that would flatten all near the goal.
-    let dwarfs = |candidate| estimate(candidate, &goal.metric).p95 > Some(goal.target * 20.0);
-    let y =
-        match goal.target > 0.0 && about.unit != Unit::Share && plan.evaluated.iter().any(dwarfs) {
-            true => Axis::log(&format!("{title} (log scale)"), scale(about.unit)),
-            false => Axis::fitted(&title, scale(about.unit)),
-        };
+    let ceiling = ceiling(plan, goal);
+    let y = Axis::fitted(&title, scale(about.unit)).up_to(ceiling.unwrap_or(f64::INFINITY));
     let mut plot = plot(plan, y, |candidate| estimate(candidate, &goal.metric));
     plot.add(Mark::AtY(goal.target), palette::CONTRAST)
         .label(&format!("Goal: {}", figure(about.unit, goal.target)));
@@ -189,6 +199,7 @@ fn goal_section(plan: &Plan, goal: &Goal) -> Section {
         true => " The spread is from the 5th to the 95th percentile of the replications.",
         false => "",
     };
+    let clipped = ceiling.map_or("", |_| " Values off the chart lie on its top edge.");
     let binds = if goal.binds && plan.goals.len() > 1 {
         " This is the goal that binds."
     } else {
@@ -197,7 +208,10 @@ fn goal_section(plan: &Plan, goal: &Goal) -> Section {
     Section::new(
         Span::Half,
         format!("{title} against the goal"),
-        format!("{} Goal: {}.{binds}{spread}", about.meaning, goal.text),
+        format!(
+            "{} Goal: {}.{binds}{spread}{clipped}",
+            about.meaning, goal.text
+        ),
     )
     .with_chart(
         &goal.metric,

@@ -63,7 +63,19 @@ pub fn section(variants: &[Variant]) -> Section {
             )
         })
     };
-    let sentences: Vec<_> = others.iter().filter_map(sentence).take(3).collect();
+    let moved = |variant: &Variant| -> f64 {
+        buckets
+            .iter()
+            .map(|bucket| points(variant, *bucket).abs())
+            .sum()
+    };
+    let mut most_moved = Vec::from_iter(others);
+    most_moved.sort_by(|a, b| moved(b).total_cmp(&moved(a)));
+    let sentences: Vec<_> = most_moved
+        .into_iter()
+        .filter_map(sentence)
+        .take(2)
+        .collect();
     let (lead, plots) = match sentences.is_empty() {
         true => (
             "Every variant uses its accelerator-hours as the baseline does.".to_owned(),

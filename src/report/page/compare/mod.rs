@@ -62,8 +62,9 @@ fn settings(variants: &[Variant]) -> Section {
         );
     }
     let row = |(place, variant): (usize, &Variant)| {
-        let differs = |(key, value): &(&String, &Option<String>)| {
-            place == 0 || variants[0].settings.get(*key) != Some(value)
+        let differs = |(key, value): &(&String, &Option<String>)| match place {
+            0 => value.is_some(),
+            _ => variants[0].settings.get(*key) != Some(value),
         };
         let line = |(key, value): (&String, &Option<String>)| match value {
             Some(value) if value.chars().count() > LONGEST_VALUE => {
@@ -82,6 +83,7 @@ fn settings(variants: &[Variant]) -> Section {
             .collect::<Vec<_>>()
             .join("\n");
         match lines.count() {
+            0 if text.is_empty() && place == 0 => text += "None of the keys below is set",
             0 if text.is_empty() => text += "As the baseline",
             0 => {}
             more => text += &format!("\nand {more} more"),
