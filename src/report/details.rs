@@ -33,8 +33,9 @@ pub enum Picture {
     Bars(Vec<Bar>),
     Groups {
         nodes_per_row: u32,
-        column_s: f64,
-        /// For each row, by [`HELD`] or a bucket's name, the percentage of it in each column.
+
+        /// For each row, by [`HELD`] or a bucket's name, the percentage of it in each of
+        /// even stretches of time.
         rows: Vec<IndexMap<String, Vec<u8>>>,
     },
 }

@@ -312,7 +312,7 @@ mod tests {
     use super::*;
 
     fn labels(axis: Axis, values: &[f64]) -> String {
-        let ticks = axis.fit_across(values, 400.0).ticks;
+        let ticks = axis.fit_across(values, 345.0).ticks;
         let labels: Vec<_> = ticks.into_iter().map(|(_, label)| label).collect();
         labels.join("|")
     }

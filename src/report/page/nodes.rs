@@ -33,12 +33,12 @@ pub fn section(history: &NodeHistory) -> Option<Section> {
             "The first replication. A row is a node, and each blue bar is a job; shades only tell jobs apart.".to_owned(),
             draw_bars(&mut plot, bars),
         ),
-        Picture::Groups { column_s, rows, .. } => (
+        Picture::Groups { rows, .. } => (
             format!(
                 "The first replication. A row is {}. It fills from below as jobs hold it, and from above as it goes out of service.",
                 counted(per_row.into(), "node")
             ),
-            draw_groups(&mut plot, rows, *column_s, history.end_s),
+            draw_groups(&mut plot, rows,  history.end_s),
         ),
     };
     let section =
@@ -85,21 +85,16 @@ fn draw_bars(plot: &mut Plot, bars: &[Bar]) -> BTreeSet<Bucket> {
 fn draw_groups(
     plot: &mut Plot,
     rows: &[IndexMap<String, Vec<u8>>],
-    column_s: f64,
+
     end_s: f64,
 ) -> BTreeSet<Bucket> {
     const THICKNESS: f64 = 0.9;
     // A row is about ten pixels tall, so finer levels would add only bytes.
     let depth = |percent: u32| (f64::from(percent) / 5.0).round() / 20.0 * THICKNESS;
     let band = |edge: f64, sign: f64, percents: &[u32]| {
-        let last = percents.len().saturating_sub(1);
+        let step = end_s / (percents.len().max(2) - 1) as f64;
         let point = |(column, percent): (usize, &u32)| {
-            let time = if column == last {
-                end_s
-            } else {
-                column as f64 / last as f64 * end_s.min(column_s * percents.len() as f64)
-            };
-            (time, edge, edge + sign * depth(*percent))
+            (column as f64 * step, edge, edge + sign * depth(*percent))
         };
         Mark::Band(percents.iter().enumerate().map(point).collect())
     };

@@ -62,9 +62,9 @@ impl Levels {
         }
     }
 
-    /// The length of a column, and each function's mean in each column up to `end`, which no step
-    /// may follow. A function with no step has no columns.
-    pub fn means(mut self, end: Micros) -> (Micros, Vec<Vec<f64>>) {
+    /// Each function's mean in each column up to `end`, which no step may follow.
+    /// A function with no step has no columns.
+    pub fn means(mut self, end: Micros) -> Vec<Vec<f64>> {
         self.reach(end);
         let per_column = ((end.0 >> self.shift) as usize + 1).div_ceil(COLUMNS);
         let length = (per_column as i64) << self.shift;
@@ -79,7 +79,7 @@ impl Levels {
             };
             cells.chunks(per_column).zip(starts).map(mean).collect()
         };
-        (Micros(length), self.cells.iter().map(means).collect())
+        self.cells.iter().map(means).collect()
     }
 }
 
@@ -94,8 +94,8 @@ mod tests {
         levels.step(0, Micros(3_990), -8);
         levels.step(0, Micros(5), 4);
         // 4,000 µs take 1,001 cells of 4 µs, so a column is 5 cells.
-        let (length, means) = levels.means(Micros(4_000));
-        assert_eq!((length, means[0].len()), (Micros(20), 200));
+        let means = levels.means(Micros(4_000));
+        assert_eq!(means[0].len(), 200);
         // 4 for 15 µs and 8 for 10 µs, of 20; then 12; at the end 12 for half and 4 for half.
         assert_eq!([means[0][0], means[0][1], means[0][199]], [7.0, 12.0, 8.0]);
         assert!(means[1].is_empty());

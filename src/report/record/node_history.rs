@@ -117,7 +117,7 @@ impl<'a> Gatherer<'a> {
             let time = lifetime(pool, end);
             self.raise(DELIVERED_LEVEL, &pool.node_ids(), pool.node_size(), &time);
         }
-        let (column, means) = self.levels.means(end);
+        let means = self.levels.means(end);
         let row = |(levels, first): (&[Vec<f64>], NodeId)| {
             let in_row = |pool: &Pool| {
                 let Range { start, end } = pool.node_ids();
@@ -131,7 +131,7 @@ impl<'a> Gatherer<'a> {
         let firsts = (0..).step_by(nodes_per_row as usize);
         Picture::Groups {
             nodes_per_row,
-            column_s: column.as_secs(),
+
             rows: means.chunks(LEVELS).zip(firsts).map(row).collect(),
         }
     }

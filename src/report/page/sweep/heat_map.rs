@@ -11,13 +11,18 @@ pub const MOST_VALUES: usize = 24;
 /// With more cells than this, none has a label.
 const MOST_LABELS: usize = 120;
 
-/// The key with more values runs downwards, which leaves the cells wide enough for their labels.
+/// The key that would need more width runs downwards.
 pub fn plot(points: &Points<'_>, metric: &str, a: usize, b: usize) -> Plot {
-    let (down, across) = if points.key(a).1.len() >= points.key(b).1.len() {
-        (a, b)
-    } else {
-        (b, a)
+    let width = |key: usize| {
+        const CELL_LETTERS: usize = 8;
+        let values = points.key(key).1;
+        values.len()
+            * values
+                .iter()
+                .map(String::len)
+                .fold(CELL_LETTERS, usize::max)
     };
+    let (down, across) = if width(a) >= width(b) { (a, b) } else { (b, a) };
     let axis = |key: usize| {
         let (name, values) = points.key(key);
         let shown = thinned(values.len(), MOST_VALUES);

@@ -126,17 +126,40 @@ fn line(points: &Points<'_>, metric: &str, key: usize, most: usize) -> Plot {
     let estimates: Vec<_> = shown.iter().map(estimate).collect();
     let values: Vec<_> = shown.iter().map(|place| values[*place].clone()).collect();
     let about = describe(metric);
-    let y = Axis::fitted(&capital(&about.label), scale(about.unit));
+    let measure = Axis::fitted(&capital(&about.label), scale(about.unit));
     let spread = if is_alone {
         SPREAD.0
     } else {
         "Range over the other keys"
     };
     let places = Places::new(name, &values);
+    if !places.ordered && values.len() <= MOST_DOTS {
+        let height = values.len() as u32 * 32;
+        let plot = Plot::new(measure.padded(), Axis::categories(name, values), height);
+        return rows(plot, &estimates, spread);
+    }
     let with_dots = !places.ordered || values.len() <= MOST_DOTS;
-    let (mut plot, means) = places.plot(y, &estimates, spread);
+    let (mut plot, means) = places.plot(measure, &estimates, spread);
     if with_dots {
         plot.add(Mark::Dots(means), palette::MAIN).label("Mean");
+    }
+    plot
+}
+
+/// Values that are words each get a row, where there is room to read them.
+fn rows(mut plot: Plot, estimates: &[Estimate], spread: &str) -> Plot {
+    for (row, estimate) in (0..).map(f64::from).zip(estimates) {
+        if let Some((low, high)) = estimate
+            .p5
+            .zip(estimate.p95)
+            .filter(|(low, high)| low < high)
+        {
+            plot.add(Mark::Whisker((low, row), (high, row)), palette::MAIN_LIGHT)
+                .label(spread);
+        }
+        let mean = estimate.mean.map(|mean| (mean, row));
+        plot.add(Mark::Dots(Vec::from_iter(mean)), palette::MAIN)
+            .label("Mean");
     }
     plot
 }
