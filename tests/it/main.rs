@@ -10,6 +10,7 @@ mod format_1;
 mod formulas;
 mod import;
 mod plan;
+mod properties;
 mod real_files;
 mod real_slurm;
 mod report;

@@ -1,0 +1,152 @@
+//! The engine on random scenarios, judged by the documented rules. Nothing here shares its code.
+//!
+//! `PODSIM_SEEDS=0..5000` runs other seeds, or more. A failure prints its seed and its files.
+
+mod course;
+mod files;
+mod generate;
+mod invariants;
+mod plain;
+mod promise;
+mod records;
+mod room;
+mod shape;
+mod story;
+mod world;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use generate::{Feature, policies};
+use records::Records;
+use world::{Scheduler, World};
+
+/// Checks the world of each seed below `count`.
+fn for_each(count: u64, make: impl Fn(u64) -> World, check: impl Fn(&World)) {
+    let seeds = std::env::var("PODSIM_SEEDS").map_or(0..count, |seeds| {
+        let (first, end) = seeds.split_once("..").expect("seeds are FIRST..END");
+        first.parse().unwrap()..end.parse().unwrap()
+    });
+    let fails = |&seed: &u64| catch_unwind(AssertUnwindSafe(|| check(&make(seed)))).is_err();
+    let failed = Vec::from_iter(seeds.filter(fails).take(5));
+    if let Some(&seed) = failed.first() {
+        for (name, content) in files::files(&make(seed)) {
+            println!("==> {name} of seed {seed} <==\n{content}");
+        }
+        panic!("seeds {failed:?} fail");
+    }
+}
+
+fn keeps_the_invariants(backfill: &'static str) {
+    let make = |seed| generate::world(seed, policies(seed, backfill), &[]);
+    for_each(40, make, |world| {
+        let records = Records::of(world);
+        invariants::check(world, &records);
+        let longest = |(_, life): &(_, &records::Life)| {
+            (
+                life.attempts.len().min(2),
+                records::time(&life.row, "wait_s"),
+            )
+        };
+        let (id, _) = records.jobs.iter().max_by_key(longest).unwrap();
+        story::check(world, &records, id);
+    });
+}
+
+#[test]
+fn no_backfill_keeps_the_invariants() {
+    keeps_the_invariants("none");
+}
+
+#[test]
+fn greedy_keeps_the_invariants() {
+    keeps_the_invariants("greedy");
+}
+
+#[test]
+fn easy_keeps_the_invariants() {
+    keeps_the_invariants("easy");
+}
+
+#[test]
+fn conservative_keeps_the_invariants() {
+    keeps_the_invariants("conservative");
+}
+
+#[test]
+fn slurm_keeps_the_invariants() {
+    keeps_the_invariants("slurm");
+}
+
+fn equals_the_plain_simulator(backfill: &'static str, without: &[Feature]) {
+    let without = [&plain::UNMODELLED, without].concat();
+    let make = |seed| generate::world(seed, policies(seed, backfill), &without);
+    for_each(40, make, |world| plain::check(world, &Records::of(world)));
+}
+
+#[test]
+fn no_backfill_equals_the_plain_simulator() {
+    equals_the_plain_simulator("none", &[]);
+}
+
+#[test]
+fn greedy_equals_the_plain_simulator() {
+    equals_the_plain_simulator("greedy", &[]);
+}
+
+#[test]
+fn easy_equals_the_plain_simulator() {
+    equals_the_plain_simulator("easy", &[]);
+}
+
+#[test]
+fn conservative_equals_the_plain_simulator_where_it_has_no_choice() {
+    equals_the_plain_simulator("conservative", &plain::FREE_CHOICES);
+}
+
+fn in_line(seed: u64, backfill: &'static str, without: &[Feature]) -> World {
+    let policies = Scheduler {
+        order: "fifo",
+        eviction: Vec::new(),
+        ..policies(seed * 5, backfill)
+    };
+    generate::world(seed, policies, &[&promise::EXCUSES, without].concat())
+}
+
+fn keeps_its_promise_to_the_first(backfill: &'static str) {
+    let make = |seed| promise::with_even_pieces(in_line(seed, backfill, &[]));
+    for_each(20, make, |world| {
+        promise::check_first_in_line(world, &Records::of(world))
+    });
+}
+
+#[test]
+fn easy_keeps_its_promise_to_the_first_in_line() {
+    keeps_its_promise_to_the_first("easy");
+}
+
+#[test]
+fn conservative_keeps_its_promise_to_the_first_in_line() {
+    keeps_its_promise_to_the_first("conservative");
+}
+
+#[test]
+fn conservative_keeps_its_promise_to_all_in_line() {
+    let without = [
+        &plain::FREE_CHOICES[..],
+        &[Feature::Limits, Feature::Depth, Feature::ZeroLengths],
+    ]
+    .concat();
+    let make = |seed| in_line(seed, "conservative", &without);
+    for_each(10, make, |world| {
+        promise::check_all_in_line(world, &Records::of(world))
+    });
+}
+
+#[test]
+fn xx_experiment() {
+    let without = [Feature::Limits, Feature::Depth, Feature::ZeroLengths];
+    let make = |seed| in_line(seed, "conservative", &without);
+    for_each(10, make, |world| {
+        promise::check_all_in_line(world, &Records::of(world))
+    });
+}

@@ -1,0 +1,120 @@
+//! What the jobs that could not start hold against those behind them.
+
+use std::ops::Range;
+
+use super::{Plain, Running};
+use crate::properties::shape::Site;
+use crate::properties::world::Time;
+
+#[derive(Default)]
+pub struct Plan {
+    pub blocked: Vec<usize>,
+    reservations: Vec<Reservation>,
+}
+
+struct Reservation {
+    site: Site,
+    span: Range<Time>,
+}
+
+impl Plan {
+    pub fn enter(&mut self, plain: &Plain<'_>, job: usize) {
+        let sites = &plain.jobs[job].sites;
+        match plain.world.scheduler.backfill {
+            "greedy" => {}
+            "none" => self
+                .blocked
+                .extend(sites.iter().flat_map(|site| &site.pools)),
+            _ => {
+                let possible = sites
+                    .iter()
+                    .filter_map(|site| self.earliest(plain, job, site));
+                self.reservations
+                    .extend(possible.min_by_key(|own| own.span.start));
+            }
+        }
+    }
+
+    fn earliest(&self, plain: &Plain<'_>, job: usize, site: &Site) -> Option<Reservation> {
+        let (length, mut site) = (plain.planned_length(job, site), site.clone());
+        let is_easy = plain.world.scheduler.backfill == "easy";
+        let is_reserved = |pool: &usize| {
+            self.reservations
+                .iter()
+                .any(|own| own.site.pools.contains(pool))
+        };
+        site.pools.retain(|pool| !is_easy || !is_reserved(pool));
+        let is_here = |own: &&Running| {
+            let mut pools = own
+                .holds
+                .iter()
+                .map(|hold| plain.world.pool_number(hold.node));
+            pools.any(|pool| site.pools.contains(&pool))
+        };
+        let ends = plain
+            .running
+            .iter()
+            .filter(is_here)
+            .map(Running::expected_end);
+        let mut times = Vec::from_iter(ends.chain([plain.now]));
+        times.extend(
+            self.reservations
+                .iter()
+                .filter(|_| !is_easy)
+                .map(|own| own.span.end),
+        );
+        times.sort_unstable();
+        // In a count over time, even a job of no length must take up a moment.
+        let length = length.max(Time::from(!is_easy));
+        let mut possible = times.into_iter().map(|time| Reservation {
+            site: site.clone(),
+            span: time..time + length,
+        });
+        possible.find(|own| match is_easy {
+            true => own.fits(plain, &plain.running),
+            false => self.has_nodes_for(plain, &plain.running, Some(own)),
+        })
+    }
+
+    /// Whether every reservation would still be kept.
+    pub fn allows(&self, plain: &Plain<'_>, start: &Running, others: &[Running]) -> bool {
+        let running = [others, std::slice::from_ref(start)].concat();
+        match plain.world.scheduler.backfill {
+            "easy" => self
+                .reservations
+                .iter()
+                .all(|own| own.fits(plain, &running)),
+            _ => self.has_nodes_for(plain, &running, None),
+        }
+    }
+
+    /// Counts whole nodes at the start of each reservation, which is when their use rises.
+    fn has_nodes_for(
+        &self,
+        plain: &Plain<'_>,
+        running: &[Running],
+        more: Option<&Reservation>,
+    ) -> bool {
+        let all = || self.reservations.iter().chain(more);
+        let is_affected =
+            |own: &&Reservation| more.is_none_or(|more| more.span.contains(&own.span.start));
+        all().filter(is_affected).all(|Reservation { site, span }| {
+            let beside =
+                all().filter(|own| own.site.pools == site.pools && own.span.contains(&span.start));
+            let needed = beside.map(|own| own.site.shape.pieces.len() * own.site.shape.slices);
+            let room = plain.room(running.iter().filter(|own| own.expected_end() > span.start));
+            let nodes = plain.world.pools[site.pools[0]].nodes.clone();
+            needed.sum::<usize>() <= nodes.filter(|&node| room.is_idle(node)).count()
+        })
+    }
+}
+
+impl Reservation {
+    fn fits(&self, plain: &Plain<'_>, running: &[Running]) -> bool {
+        let staying = running
+            .iter()
+            .filter(|own| own.expected_end() > self.span.start);
+        let room = plain.until(self.span.end, plain.room(staying));
+        room.fits(&self.site.pools, &self.site.shape)
+    }
+}
