@@ -25,7 +25,7 @@ pub struct Request {
 }
 
 /// Pools that one attempt may span.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Site {
     pub pools: Vec<PoolId>,
     /// Without CPUs and memory.
@@ -59,6 +59,8 @@ pub struct Kinds<'a> {
     known: HashMap<Request, KindId>,
     /// By request, and the longest `overflow_after` that it has waited out.
     staged: HashMap<(Request, Micros), KindId>,
+    /// By a kind, and the places of the sites that a job's CPUs or memory rule out.
+    narrowed: HashMap<(KindId, Vec<usize>), KindId>,
     kinds: Vec<Rc<Kind>>,
     /// By pool, the size of the smallest domains that any request has had to respect.
     grains: Vec<u32>,
@@ -76,6 +78,7 @@ impl<'a> Kinds<'a> {
             healthy,
             known: HashMap::default(),
             staged: HashMap::default(),
+            narrowed: HashMap::default(),
             kinds: Vec::new(),
             grains,
         }
@@ -110,11 +113,36 @@ impl<'a> Kinds<'a> {
         id
     }
 
-    /// Whether some site that is not retired by `now` could hold it, when healthy and empty.
+    /// The kind without the sites that could never hold these CPUs and this memory.
+    pub fn narrow(&mut self, id: KindId, extras: Extras) -> KindId {
+        if extras.is_none() {
+            return id;
+        }
+        let kind = self.get(id).clone();
+        let holds = |site: &Site| {
+            site.shape(extras)
+                .is_some_and(|shape| self.healthy.fits(&site.pools, &shape))
+        };
+        let places = 0..kind.sites.len();
+        let ruled_out = Vec::from_iter(places.clone().filter(|&place| !holds(&kind.sites[place])));
+        if ruled_out.is_empty() {
+            return id;
+        }
+        let key = (id, ruled_out);
+        if let Some(&id) = self.narrowed.get(&key) {
+            return id;
+        }
+        let kept = places.filter(|place| !key.1.contains(place));
+        let id = self.push(kept.map(|place| kind.sites[place].clone()).collect());
+        self.narrowed.insert(key, id);
+        id
+    }
+
+    /// Whether some site of a narrowed kind could hold it without the pools retired by `now`.
     pub fn could_ever_start(&self, id: KindId, extras: Extras, now: Micros) -> bool {
         let in_service = |&pool: &PoolId| self.scenario.pools[pool].end.is_none_or(|end| now < end);
         self.get(id).sites.iter().any(|site| {
-            if extras.is_none() && site.pools.iter().all(in_service) {
+            if site.pools.iter().all(in_service) {
                 return true;
             }
             let pools: Vec<PoolId> = site.pools.iter().copied().filter(in_service).collect();
@@ -154,6 +182,11 @@ impl<'a> Kinds<'a> {
                 sites.push(Site { pools, bare: shape });
             }
         }
+        self.push(sites)
+    }
+
+    fn push(&mut self, sites: Vec<Site>) -> KindId {
+        let all = &self.scenario.pools;
         let pools = sorted_set(sites.iter().flat_map(|site| site.pools.iter().copied()));
         let overflows = sorted_set(
             pools

@@ -154,6 +154,7 @@ impl<O: Observer> Sim<'_, O> {
             let job = &mut cluster.jobs[slot as usize];
             let waited = cluster.now - job.submit - life.not_before - job.held_for;
             let full = cluster.kinds.of(&job.request, &cluster.names);
+            let full = cluster.kinds.narrow(full, job.extras);
             let overflows = &cluster.kinds.get(full).overflows;
             let (past, ahead) =
                 overflows.split_at(overflows.partition_point(|&wait| wait <= waited));
@@ -162,9 +163,10 @@ impl<O: Observer> Sim<'_, O> {
                     .set(Event::Overflow(slot), cluster.now + (next - waited));
             }
             let stage = past.last().copied().unwrap_or_default();
-            job.kind = cluster
+            let kind = cluster
                 .kinds
                 .after_waiting(&job.request, stage, &cluster.names);
+            job.kind = cluster.kinds.narrow(kind, job.extras);
         }
         self.scheduler.enqueue(cluster, slot);
     }
@@ -263,7 +265,8 @@ impl<O: Observer> Sim<'_, O> {
 
 /// Whether it fits on the healthy, empty cluster and within its quota. This also sets its kind.
 fn could_ever_start(cluster: &mut Cluster<'_>, job: &mut Job) -> bool {
-    job.kind = cluster.kinds.of(&job.request, &cluster.names);
+    let kind = cluster.kinds.of(&job.request, &cluster.names);
+    job.kind = cluster.kinds.narrow(kind, job.extras);
     job.size() <= cluster.accounts.ceiling(job.account)
         && cluster
             .kinds

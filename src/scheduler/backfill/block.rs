@@ -27,18 +27,10 @@ impl Plan for Block {
     }
 
     fn enter(&mut self, cluster: &mut Cluster<'_>, _: &mut Placer<'_>, slot: Slot) -> bool {
-        let job = cluster.job(slot);
-        let mut skipped_a_site = false;
-        for site in &cluster.kinds.get(job.kind).sites {
-            if site.shape(job.extras).is_none() {
-                skipped_a_site = true;
-                continue;
-            }
-            for &pool in &site.pools {
-                self.unblocked -= usize::from(!std::mem::replace(&mut self.blocked[pool], true));
-            }
+        for &pool in &cluster.kinds.get(cluster.job(slot).kind).pools {
+            self.unblocked -= usize::from(!std::mem::replace(&mut self.blocked[pool], true));
         }
-        skipped_a_site
+        false
     }
 
     fn is_complete(&self) -> bool {

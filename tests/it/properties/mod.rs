@@ -141,12 +141,3 @@ fn conservative_keeps_its_promise_to_all_in_line() {
         promise::check_all_in_line(world, &Records::of(world))
     });
 }
-
-#[test]
-fn xx_experiment() {
-    let without = [Feature::Limits, Feature::Depth, Feature::ZeroLengths];
-    let make = |seed| in_line(seed, "conservative", &without);
-    for_each(10, make, |world| {
-        promise::check_all_in_line(world, &Records::of(world))
-    });
-}
