@@ -14,7 +14,7 @@ const MOST_LABELS: usize = 120;
 /// The key that would need more width runs downwards.
 pub fn plot(points: &Points<'_>, metric: &str, a: usize, b: usize) -> Plot {
     let width = |key: usize| {
-        const CELL_LETTERS: usize = 8;
+        const CELL_LETTERS: usize = 11;
         let values = points.key(key).1;
         values.len()
             * values
@@ -83,15 +83,16 @@ pub fn plot(points: &Points<'_>, metric: &str, a: usize, b: usize) -> Plot {
     plot
 }
 
-/// The least value of each shade. The steps are even, or in even ratios where values span more
-/// than a factor of 30, as waits do.
+/// The least value of each shade. The steps are even, or in even ratios where the values above
+/// zero span more than a factor of 30, as waits do.
 struct Ramp(Vec<f64>);
 
 impl Ramp {
     fn new(values: Vec<f64>) -> Self {
         let least = values.iter().copied().fold(f64::INFINITY, f64::min);
         let most = values.iter().copied().fold(least, f64::max);
-        let floor = least.max(most / 10_000.0);
+        let positive = values.iter().copied().filter(|value| *value > 0.0);
+        let floor = positive.fold(most, f64::min).max(most / 10_000.0);
         let shades = if most > least { palette::RAMP.len() } else { 1 };
         let bound = |shade: usize| match shade as f64 / shades as f64 {
             0.0 => least,
@@ -110,5 +111,18 @@ impl Ramp {
             .iter()
             .map(move |bound| format!("≥ {}", figure(unit, *bound)))
             .enumerate()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shades_step_by_ratio_only_where_values_above_zero_are_far_apart() {
+        let shades = |values: [f64; 4]| values.map(|value| Ramp::new(values.to_vec()).shade(value));
+        // Steps of 10, then of a factor of 2.
+        assert_eq!(shades([0.0, 35.0, 55.0, 70.0]), [0, 3, 5, 6]);
+        assert_eq!(shades([1.0, 3.0, 20.0, 128.0]), [0, 1, 4, 6]);
     }
 }
