@@ -20,6 +20,9 @@ pub fn check_metric(name: &str) -> Result<(), InputError> {
         .fix(fix))
 }
 
+/// These come first, where they have a value. With only a filler they have none.
+const TIMES: [&str; 3] = ["wait_mean_s", "wait_p95_s", "jct_mean_s"];
+
 /// Metrics, each with whether it is shown.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Headline(IndexMap<String, bool>);
@@ -30,14 +33,7 @@ impl Headline {
         if !chosen.is_empty() {
             return Self(chosen.iter().map(|name| (name.clone(), true)).collect());
         }
-        let always = [
-            "wait_mean_s",
-            "wait_p95_s",
-            "jct_mean_s",
-            "jobs_completed",
-            "utilization",
-            "productive_share",
-        ];
+        let always = ["jobs_completed", "utilization", "productive_share"];
         let if_any = [
             "goodput",
             "availability",
@@ -61,7 +57,13 @@ impl Headline {
         let optional = (if_any.into_iter().chain(makespan).map(str::to_owned))
             .chain(rollouts.map(|rollout| format!("disruptions.{}.span_s", rollout.name)));
         let shown = always.into_iter().map(|name| (name.to_owned(), true));
-        Self(shown.chain(optional.map(|name| (name, false))).collect())
+        let first = TIMES.into_iter().map(|name| (name.to_owned(), false));
+        Self(
+            first
+                .chain(shown)
+                .chain(optional.map(|name| (name, false)))
+                .collect(),
+        )
     }
 
     /// Shows the optional metrics that have something to say in `results`.
@@ -69,7 +71,7 @@ impl Headline {
         for (name, shown) in &mut self.0 {
             let dull = match name.as_str() {
                 "goodput" | "availability" => Some(1.0),
-                "deadline_met_share" => None,
+                name if name == "deadline_met_share" || TIMES.contains(&name) => None,
                 _ => Some(0.0),
             };
             *shown |= results.mean(name).is_some_and(|mean| Some(mean) != dull);

@@ -103,10 +103,11 @@ fn growth(queues: &[[f64; 8]], jobs: f64, overloaded: bool) -> Option<(f64, f64)
         [0, 1, 2, 3].map(|n| over(&|queue| quarter(queue, n)).mean.unwrap_or(0.0));
     let rise = over(&|queue| quarter(queue, 3) - quarter(queue, 1));
     let repeats = rise.ci_low.is_some_and(|low| low > 0.0) && rise.ci_low < rise.ci_high;
-    let large = last - second >= 0.02 * jobs;
+    // One stable queue in forty shows a rise that repeats, but by a trifling share of its jobs.
+    let large = last - second >= jobs * if repeats { 0.001 } else { 0.02 };
     let climbs = last > 1.4 * first.max(second) && last > third;
     let lasts = over(&|queue| queue[7]).mean? >= 0.9 * last;
-    let grows = last - second >= 3.0 && lasts && (overloaded || (climbs && (repeats || large)));
+    let grows = last - second >= 3.0 && lasts && (overloaded || (climbs && large));
     grows.then_some((second, last))
 }
 
@@ -123,10 +124,11 @@ mod tests {
 
     #[test]
     fn a_small_climb_counts_only_if_it_repeats_or_the_load_explains_it() {
-        assert!(growth(&[RAMP, RAMP], 100_000.0, false).is_none());
+        assert!(growth(&[RAMP, RAMP], 10_000.0, false).is_none());
         assert!(growth(&[RAMP], 100_000.0, true).is_some());
         let repeated = [0.9, 1.0, 1.1].map(|scale| RAMP.map(|level| level * scale));
-        assert!(growth(&repeated, 100_000.0, false).is_some());
+        assert!(growth(&repeated, 10_000.0, false).is_some());
+        assert!(growth(&repeated, 100_000.0, false).is_none());
     }
 
     #[test]

@@ -189,6 +189,20 @@ fn comparisons_that_would_mislead_say_so() {
 }
 
 #[test]
+fn waits_are_not_shown_where_only_a_filler_runs() {
+    let filler = FOUR_JOBS.replace("count = 4", "backlog = 4");
+    let sandbox = Sandbox::with(&format!("horizon = '1d'\n{filler}"));
+    for command in ["compare", "sweep"] {
+        let line = format!("{command} --vary workloads.batch.accelerators=6,8 --summary-only");
+        let text = sandbox.run(&line).stdout;
+        assert!(
+            text.contains("utilization") && !text.contains("wait"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn mistakes_are_refused() {
     let sandbox = Sandbox::with(FOUR_JOBS);
     sandbox.refuses("compare", "nothing to vary");

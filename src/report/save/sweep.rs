@@ -189,6 +189,9 @@ impl Findings {
         match &point {
             Ok((samples, results)) => {
                 self.headline.consider(results);
+                if self.extremes.is_none() {
+                    self.metric = self.headline.names().into_iter().next().unwrap_or_default();
+                }
                 self.warnings.add(&label, warnings::of_results(samples));
                 if let Some(mean) = results.mean(&self.metric) {
                     let own = (mean, label);
