@@ -64,7 +64,7 @@ impl Source {
                 .fix("name a scenario file, or write one with `podsim init`")
                 .into());
         }
-        let mut grid = Grid::open(files, self.settings().collect(), policies.names())?;
+        let mut grid = Grid::open(files, self.settings().collect(), policies)?;
         grid.choose_variants(&self.variant)?;
         for axis in vary {
             grid.vary(Axis::parse(axis)?)?;

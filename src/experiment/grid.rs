@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::Axis;
 use crate::formats::InputError;
-use crate::model::PolicyNames;
 use crate::scenario::{Document, Inputs, Resolved};
+use crate::scheduler::Policies;
 
 /// The key of an axis whose values name variants.
 const VARIANT: &str = "variant";
@@ -62,7 +62,7 @@ pub struct Grid {
     seed: Option<u64>,
     replications: Option<u32>,
     inputs: Inputs,
-    policies: PolicyNames,
+    policies: Policies,
 }
 
 impl Grid {
@@ -70,7 +70,7 @@ impl Grid {
     pub fn open(
         paths: &[PathBuf],
         settings: Vec<(String, String)>,
-        policies: PolicyNames,
+        policies: &Policies,
     ) -> Result<Self, InputError> {
         let stems = paths
             .iter()
@@ -99,7 +99,7 @@ impl Grid {
             seed: None,
             replications: None,
             inputs: Inputs::default(),
-            policies,
+            policies: policies.clone(),
         })
     }
 
@@ -149,9 +149,7 @@ impl Grid {
                 .fix("give --vary KEY=A,B, or add [variants.NAME] tables to the scenario"));
         }
         let essence = |variant: &str| {
-            let resolved = self
-                .document(0, Some(variant), &[])?
-                .resolve(&self.inputs, &self.policies)?;
+            let resolved = self.checked(&self.document(0, Some(variant), &[])?)?;
             // Variants often spell out the scheduler's defaults, which changes nothing.
             let mut settings = resolved.settings();
             settings.retain(|key, _| !key.starts_with("scheduler."));
@@ -209,7 +207,7 @@ impl Grid {
         varied.retain(|(key, _)| ![VARIANT, FILE].contains(key));
         let document = self.document(file, variant.or(self.variant.as_deref()), &varied)?;
         // It is first resolved as it was given, so that an error names only the user's overrides.
-        let resolved = document.resolve(&self.inputs, &self.policies)?;
+        let resolved = self.checked(&document)?;
         let own = (resolved.scenario.seed, resolved.scenario.replications);
         let (seed, replications) = (
             self.seed.unwrap_or(own.0),
@@ -221,7 +219,15 @@ impl Grid {
         let aligned = document
             .with("seed", &seed.to_string())?
             .with("replications", &replications.to_string())?;
-        aligned.resolve(&self.inputs, &self.policies)
+        self.checked(&aligned)
+    }
+
+    /// Resolves a document whose policies accept their settings.
+    fn checked(&self, document: &Document) -> Result<Resolved, InputError> {
+        let resolved = document.resolve(&self.inputs, &self.policies.names())?;
+        let accepted = self.policies.check(&resolved.scenario);
+        accepted.map_err(|error| InputError::new(error.0))?;
+        Ok(resolved)
     }
 
     fn document(

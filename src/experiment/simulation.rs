@@ -74,7 +74,7 @@ impl Simulation {
 
     fn summary(&self) -> Result<Summary, Error> {
         let files = std::slice::from_ref(&self.path);
-        let mut grid = Grid::open(files, self.settings.clone(), self.policies.names())?;
+        let mut grid = Grid::open(files, self.settings.clone(), &self.policies)?;
         grid.choose_variants(self.variant.as_slice())?;
         let resolved = grid.first()?;
         let runner = Runner {

@@ -3,13 +3,16 @@
 mod check;
 mod compare;
 mod demand;
+mod docs;
 mod draws;
 mod explain;
 mod fit;
 mod format_1;
 mod formulas;
 mod import;
+mod layers;
 mod plan;
+mod policies;
 mod properties;
 mod real_files;
 mod real_slurm;

@@ -1,0 +1,283 @@
+//! Times the whole `podsim` process on the benchmark scenarios, and prints a Markdown table.
+//!
+//! `cargo bench` runs every row, and `cargo bench -- WORD` those whose names hold the word.
+//! See `docs/performance.md` for the method.
+
+use std::cmp::Reverse;
+use std::error::Error;
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, io};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use priority_queue::PriorityQueue;
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+use wait4::Wait4;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+#[derive(Clone, Copy)]
+enum Target {
+    None,
+    Yardsticks(f64),
+    /// Time per job, as a multiple of another row's.
+    Times(f64, &'static str),
+}
+
+/// Each row's name, scenario, further flags and target.
+const ROWS: &[(&str, &str, &str, Target)] = &[
+    ("fleet", "fleet", "--summary-only", Target::Yardsticks(10.0)),
+    ("kth", "kth", "--summary-only", Target::Yardsticks(15.0)),
+    ("ricc", "ricc", "--summary-only", Target::Yardsticks(15.0)),
+    ("curie", "curie", "--summary-only", Target::Yardsticks(15.0)),
+    (
+        "fleet overload",
+        "fleet",
+        "--summary-only --variant overload",
+        Target::Yardsticks(15.0),
+    ),
+    (
+        "fleet tenfold",
+        "fleet",
+        "--summary-only --variant tenfold",
+        Target::Times(1.5, "fleet"),
+    ),
+    (
+        "fleet long",
+        "fleet",
+        "--summary-only --variant long",
+        Target::Times(1.2, "fleet"),
+    ),
+    (
+        "fleet within",
+        "fleet",
+        "--summary-only --variant within",
+        Target::Times(2.0, "fleet"),
+    ),
+    (
+        "fleet evict",
+        "fleet",
+        "--summary-only --variant evict",
+        Target::Times(2.0, "fleet"),
+    ),
+    (
+        "fleet fairshare",
+        "fleet",
+        "--summary-only --variant fairshare",
+        Target::Times(2.0, "fleet"),
+    ),
+    (
+        "ricc with all files",
+        "ricc",
+        "",
+        Target::Times(2.5, "ricc"),
+    ),
+    (
+        "ricc conservative",
+        "ricc",
+        "--summary-only --set scheduler.backfill=conservative",
+        Target::None,
+    ),
+    (
+        "ricc slurm",
+        "ricc",
+        "--summary-only --set scheduler.backfill=slurm --set scheduler.placement=consecutive",
+        Target::None,
+    ),
+];
+
+/// The stand-in for each log: its name, processors and jobs.
+const LOGS: [(&str, u32, u32); 3] = [
+    ("kth", 100, 28_000),
+    ("ricc", 8_192, 450_000),
+    ("curie", 80_640, 310_000),
+];
+
+struct Cost {
+    cpu: Duration,
+    peak_bytes: u64,
+}
+
+fn main() -> Result<()> {
+    let word = env::args()
+        .skip(1)
+        .find(|word| !word.starts_with('-'))
+        .unwrap_or_default();
+    let scratch = tempfile::tempdir()?;
+    let reference = env::var_os("PODSIM_DATA")
+        .map_or_else(|| project("../shared/data"), PathBuf::from)
+        .join("../bench");
+    let folder = if reference.is_dir() {
+        reference
+    } else {
+        make_stand_ins(scratch.path())?
+    };
+    let yardstick = yardstick();
+    println!("Yardstick: {:.0} ns\n", yardstick * 1e9);
+    println!(
+        "| scenario | jobs | CPU s | jobs per CPU s | yardsticks per job | peak MB | target | measured |"
+    );
+    println!("|---|--:|--:|--:|--:|--:|---|---|");
+
+    let mut per_job: Vec<(&str, f64)> = Vec::new();
+    let out = scratch.path().join("out");
+    for &(name, scenario, flags, target) in ROWS.iter().filter(|row| row.0.contains(&word)) {
+        let cost = least_cost(
+            podsim(&folder.join(format!("{scenario}.toml")), &out).args(flags.split_whitespace()),
+        )?;
+        let summary: serde_json::Value =
+            serde_json::from_slice(&fs::read(out.join("summary.json"))?)?;
+        let jobs = summary["metrics"]["jobs_submitted"]["mean"]
+            .as_f64()
+            .ok_or("no jobs")?;
+        let (cpu, each) = (cost.cpu.as_secs_f64(), cost.cpu.as_secs_f64() / jobs);
+        let (goal, ratio) = match target {
+            Target::None => (String::new(), None),
+            Target::Yardsticks(most) => {
+                (format!("{most} yardsticks"), Some((each / yardstick, most)))
+            }
+            Target::Times(most, other) => (
+                format!("{most} × `{other}`"),
+                per_job
+                    .iter()
+                    .find(|row| row.0 == other)
+                    .map(|row| (each / row.1, most)),
+            ),
+        };
+        let verdict = ratio.map_or_else(String::new, |(ratio, most)| {
+            format!(
+                "{ratio:.2}, {}",
+                if ratio <= most { "met" } else { "**missed**" }
+            )
+        });
+        let megabytes = cost.peak_bytes as f64 / 1e6;
+        println!(
+            "| `{name}` | {jobs} | {cpu:.3} | {:.0} | {:.1} | {megabytes:.0} | {goal} | {verdict} |",
+            1.0 / each,
+            each / yardstick
+        );
+        per_job.push((name, each));
+        if name == "kth"
+            && let Some(python) = env::var_os("ACCASIM_PYTHON")
+        {
+            let mut peer = Command::new(python);
+            let peer = cost_of(
+                peer.arg(project("benches/accasim_easy.py"))
+                    .arg(folder.join("kth.toml")),
+            )?;
+            let (times, seconds) = (peer.cpu.as_secs_f64() / cpu, peer.cpu.as_secs_f64());
+            let verdict = if times >= 200.0 { "met" } else { "**missed**" };
+            println!(
+                "| `kth` in AccaSim | {jobs} | {seconds:.3} | {:.0} | {:.1} | {:.0} | at least 200 × `kth` | {times:.0}, {verdict} |",
+                jobs / seconds,
+                seconds / jobs / yardstick,
+                peer.peak_bytes as f64 / 1e6
+            );
+        }
+    }
+    Ok(())
+}
+
+fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn podsim(scenario: &Path, out: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_podsim"));
+    command
+        .arg("run")
+        .arg(scenario)
+        .arg("--quiet")
+        .arg("--out")
+        .arg(out);
+    command
+}
+
+/// User and system time of all the process's threads.
+fn cost_of(command: &mut Command) -> Result<Cost> {
+    let ended = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?
+        .wait4()?;
+    if !ended.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok(Cost {
+        cpu: ended.rusage.utime + ended.rusage.stime,
+        peak_bytes: ended.rusage.maxrss,
+    })
+}
+
+/// The quickest of at least 3 runs, and of as many as fit in 3 s; of one, if that takes over 30 s.
+fn least_cost(command: &mut Command) -> Result<Cost> {
+    let mut costs = vec![cost_of(command)?];
+    let total = |costs: &[Cost]| costs.iter().map(|cost| cost.cpu.as_secs_f64()).sum::<f64>();
+    while costs[0].cpu.as_secs() < 30 && (costs.len() < 3 || total(&costs) < 3.0) {
+        costs.push(cost_of(command)?);
+    }
+    Ok(costs
+        .into_iter()
+        .min_by_key(|cost| cost.cpu)
+        .ok_or("no run")?)
+}
+
+/// Seconds for one pop and one push on `priority-queue` as it comes, with 1,000 events pending.
+fn yardstick() -> f64 {
+    const STEPS: u64 = 1_000_000;
+    let round = |seed| {
+        let mut rng = Pcg64Mcg::seed_from_u64(seed);
+        let mut queue: PriorityQueue<u64, Reverse<(u64, u8, u64)>> = (0..1_000)
+            .map(|event| (event, Reverse((rng.random_range(0..1_000_000), 0, event))))
+            .collect();
+        let began = Instant::now();
+        for event in 1_000..1_000 + STEPS {
+            if let Some((_, Reverse((now, ..)))) = black_box(queue.pop()) {
+                queue.push(
+                    event,
+                    Reverse((now + rng.random_range(0..1_000_000), 0, event)),
+                );
+            }
+        }
+        began.elapsed().as_secs_f64() / STEPS as f64
+    };
+    (0..7).map(round).fold(f64::INFINITY, f64::min)
+}
+
+/// Writes scenarios like the reference ones, with generated logs.
+fn make_stand_ins(folder: &Path) -> Result<PathBuf> {
+    println!("The reference scenarios are not here, so these are generated stand-ins.\n");
+    fs::copy(
+        project("benches/stand-ins/fleet.toml"),
+        folder.join("fleet.toml"),
+    )?;
+    for (name, processors, jobs) in LOGS {
+        let (out, demand) = (folder.join("log"), f64::from(processors) / 100.0);
+        let settings = [
+            format!("pools.p.nodes={processors}"),
+            format!("workloads.log.demand={demand}"),
+            format!("workloads.log.count={:.0}", f64::from(jobs) / demand),
+        ];
+        let mut export = podsim(&project("benches/stand-ins/log.toml"), &out);
+        cost_of(
+            export
+                .args(["--export", "swf"])
+                .args(settings.iter().flat_map(|setting| ["--set", setting])),
+        )?;
+        let mut packed = GzEncoder::new(
+            fs::File::create(folder.join(format!("{name}.swf.gz")))?,
+            Compression::default(),
+        );
+        io::copy(&mut fs::File::open(out.join("jobs.swf"))?, &mut packed)?;
+        packed.finish()?;
+        let scenario = format!(
+            "[pools.p]\nnodes = {processors}\naccelerators_per_node = 1\n[workloads.log]\ntrace = \"{name}.swf.gz\"\n"
+        );
+        fs::write(folder.join(format!("{name}.toml")), scenario)?;
+    }
+    Ok(folder.to_owned())
+}
