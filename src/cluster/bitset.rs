@@ -17,6 +17,13 @@ impl Word {
         }
     }
 
+    pub fn all_at(index: u32) -> Self {
+        Self {
+            index,
+            bits: u64::MAX,
+        }
+    }
+
     /// The words that make up a range.
     pub fn covering(nodes: Range<u32>) -> impl Iterator<Item = Self> {
         let indexes = if nodes.is_empty() {
@@ -24,13 +31,7 @@ impl Word {
         } else {
             nodes.start / 64..nodes.end.div_ceil(64)
         };
-        indexes.map(move |index| {
-            Self {
-                index,
-                bits: u64::MAX,
-            }
-            .clipped(&nodes)
-        })
+        indexes.map(move |index| Self::all_at(index).clipped(&nodes))
     }
 
     pub fn count(self) -> u32 {

@@ -57,6 +57,24 @@ impl Allocation {
         self.words().any(|(_, own, _)| own == pool)
     }
 
+    /// What it holds on a pool's open nodes.
+    pub fn held_on_open(&self, pool: PoolId, stock: &Stock) -> Amount {
+        let open = stock.open_nodes();
+        let whole = self
+            .whole
+            .iter()
+            .filter(|hold| hold.pool == pool)
+            .map(|hold| open.common(hold.word).count());
+        let parts = self
+            .parts
+            .iter()
+            .filter(|hold| hold.pool == pool && open.contains(hold.node));
+        Amount(
+            stock.node().amount.times(whole.sum()).0
+                + parts.map(|hold| hold.piece.amount.0).sum::<u64>(),
+        )
+    }
+
     /// The product of the slowdowns of the levels whose domains a slice spans, for the worst slice.
     pub fn slowdown(&self, pools: &[Pool], shape: &Shape) -> f64 {
         if shape.worst_slowdown == 1.0 {

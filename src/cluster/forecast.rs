@@ -151,6 +151,18 @@ impl Forecast {
         if capacity.fits(&[pool], shape) {
             let mut earlier = ends[pool].range(..(*cursor, Slot::MAX)).rev().peekable();
             while let Some(&&(time, _)) = earlier.peek() {
+                // Most often the answer has not moved, and the counts show it.
+                let ending = earlier.clone().take_while(|end| end.0 == time);
+                let freed: u64 = ending
+                    .map(|end| {
+                        attempts[end.1 as usize]
+                            .held_on_open(pool, &capacity[pool])
+                            .0
+                    })
+                    .sum();
+                if capacity[pool].free().0 < shape.size().0 + freed {
+                    return Some(time);
+                }
                 while let Some(&(_, slot)) = earlier.next_if(|end| end.0 == time) {
                     hold(capacity, slot, true);
                 }

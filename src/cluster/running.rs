@@ -3,13 +3,15 @@
 use super::Slot;
 use super::bitset::Word;
 use super::capacity::Allocation;
-use crate::model::{Course, Micros, Pool, PoolId};
+use super::stock::Stock;
+use crate::model::{Amount, Course, Micros, Pool, PoolId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Attempt {
     pub allocation: Allocation,
     /// The pools that it lies in; nearly always one.
     pub pools: Vec<PoolId>,
+    pub size: Amount,
     pub start: Micros,
     pub course: Course,
 }
@@ -17,6 +19,15 @@ pub struct Attempt {
 impl Attempt {
     pub fn expected_end(&self) -> Micros {
         self.start + self.course.expected
+    }
+
+    /// What it holds on the open nodes of one of its pools.
+    pub fn held_on_open(&self, pool: PoolId, stock: &Stock) -> Amount {
+        if self.pools.len() == 1 && stock.is_all_open() {
+            self.size
+        } else {
+            self.allocation.held_on_open(pool, stock)
+        }
     }
 }
 

@@ -231,6 +231,10 @@ impl Shape {
         piece.amount == self.node.amount
     }
 
+    pub fn is_all_whole(&self) -> bool {
+        self.packs && self.small.count == 0
+    }
+
     /// The accelerators of all slices.
     pub fn size(&self) -> Amount {
         self.amount.times(self.slices)

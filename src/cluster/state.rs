@@ -229,7 +229,7 @@ impl<'a> Cluster<'a> {
                 attempt.pools.push(pool);
             }
         }
-        (attempt.start, attempt.course) = (self.now, course);
+        (attempt.size, attempt.start, attempt.course) = (job.size(), self.now, course);
         self.running.insert(slot);
         self.forecast.add(slot);
         true

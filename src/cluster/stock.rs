@@ -17,6 +17,7 @@ pub struct Stock {
     /// One empty node.
     node: Piece,
     open: BitSet,
+    open_count: u32,
     empty: BitSet,
     /// Open and empty.
     whole: BitSet,
@@ -53,6 +54,7 @@ impl Stock {
             nodes: pool.nodes,
             node,
             open: BitSet::empty(pool.nodes),
+            open_count: 0,
             empty: BitSet::full(pool.nodes),
             whole: BitSet::empty(pool.nodes),
             whole_count: 0,
@@ -93,6 +95,10 @@ impl Stock {
         &self.open
     }
 
+    pub fn is_all_open(&self) -> bool {
+        self.open_count == self.nodes
+    }
+
     pub fn is_empty(&self, node: u32) -> bool {
         self.empty.contains(node)
     }
@@ -105,6 +111,10 @@ impl Stock {
     pub fn whole_in(&self, nodes: Range<u32>) -> u32 {
         if nodes.start == 0 && nodes.end >= self.nodes {
             self.whole_count
+        } else if nodes.start / 64 == (nodes.end - 1) / 64 {
+            self.whole
+                .common(Word::all_at(nodes.start / 64).clipped(&nodes))
+                .count()
         } else {
             self.whole.words_in(nodes).map(Word::count).sum()
         }
@@ -236,6 +246,7 @@ impl Stock {
     pub fn open(&mut self, word: Word) -> Word {
         let changed = word.masked(!self.open.bits(word.index));
         self.open.insert(changed);
+        self.open_count += changed.count();
         self.list(changed, true);
         changed
     }
@@ -244,6 +255,7 @@ impl Stock {
     pub fn close(&mut self, word: Word) -> Word {
         let changed = self.open.common(word);
         self.open.remove(changed);
+        self.open_count -= changed.count();
         self.list(changed, false);
         changed
     }

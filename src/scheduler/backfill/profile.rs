@@ -2,55 +2,58 @@
 
 use std::ops::Range;
 
-use crate::cluster::{Allocation, Cluster, Slot};
+use crate::cluster::{Cluster, Slot};
 use crate::model::{Micros, PoolId};
 
 pub type Span = Range<Micros>;
 
-/// A step function from now on. Each step is a time and the level from then; steps are never merged.
+/// A step function from now on. Steps are never merged. Their levels lie side by side, since going
+/// over long stretches of them is most of the cost of a deep plan.
 #[derive(Clone, Debug, Default)]
-pub struct Profile(Vec<(Micros, i64)>);
+pub struct Profile {
+    times: Vec<Micros>,
+    levels: Vec<i64>,
+    /// The changes that are yet to be added up.
+    notes: Vec<(Micros, i64)>,
+}
 
 impl Profile {
     /// Starts again with one level.
     pub fn restart(&mut self, now: Micros, level: i64) {
-        self.0.clear();
-        self.0.push((now, level));
+        self.notes.clear();
+        self.notes.push((now, level));
     }
 
     /// Notes a change for [`Self::add_up`], before which nothing may be asked.
     pub fn note(&mut self, time: Micros, change: i64) {
-        match self.0.last_mut() {
+        match self.notes.last_mut() {
             Some(last) if last.0 == time => last.1 += change,
-            _ => self.0.push((time, change)),
+            _ => self.notes.push((time, change)),
         }
     }
 
     /// Notes that so much is taken from now until `end`.
     pub fn note_taken(&mut self, end: Micros, count: i64) {
-        self.0[0].1 -= count;
+        self.notes[0].1 -= count;
         self.note(end, count);
     }
 
     pub fn add_up(&mut self) {
-        self.0.sort_by_key(|step| step.0);
+        self.notes.sort_by_key(|note| note.0);
+        self.times.clear();
+        self.levels.clear();
         let mut level = 0;
-        for step in &mut self.0 {
-            level += step.1;
-            step.1 = level;
+        for notes in self.notes.chunk_by(|a, b| a.0 == b.0) {
+            level += notes.iter().map(|note| note.1).sum::<i64>();
+            self.times.push(notes[0].0);
+            self.levels.push(level);
         }
-        self.0.dedup_by(|next, step| {
-            let same = next.0 == step.0;
-            if same {
-                step.1 = next.1;
-            }
-            same
-        });
     }
 
     /// Becomes what will be free on a pool's open nodes, in thousandths, once `gone` have been evicted.
     pub fn forecast(&mut self, cluster: &Cluster<'_>, pool: PoolId, gone: &[Slot]) {
-        self.restart(cluster.now, cluster.eventual[pool].free().0 as i64);
+        let stock = &cluster.eventual[pool];
+        self.restart(cluster.now, stock.free().0 as i64);
         for (end, slot) in cluster
             .forecast
             .ends(pool)
@@ -58,7 +61,7 @@ impl Profile {
         {
             self.note_taken(
                 end,
-                held_on_open_nodes(cluster, pool, &cluster.attempt(slot).allocation),
+                cluster.attempt(slot).held_on_open(pool, stock).0 as i64,
             );
         }
         self.add_up();
@@ -66,95 +69,91 @@ impl Profile {
 
     /// The place of the step in force at `time`.
     fn place(&self, time: Micros) -> usize {
-        self.0
-            .partition_point(|step| step.0 <= time)
+        self.times
+            .partition_point(|&start| start <= time)
             .saturating_sub(1)
+    }
+
+    /// The places of the steps in force during a span.
+    fn places(&self, span: &Span) -> Range<usize> {
+        if span.is_empty() {
+            0..0
+        } else {
+            self.place(span.start)..self.place(span.end - Micros::TICK) + 1
+        }
     }
 
     /// Makes sure that a step begins at `time`, and returns its place.
     pub fn split(&mut self, time: Micros) -> usize {
         let place = self.place(time);
-        let (start, level) = self.0[place];
-        if start >= time {
+        if self.times[place] >= time {
             return place;
         }
-        self.0.insert(place + 1, (time, level));
+        self.times.insert(place + 1, time);
+        self.levels.insert(place + 1, self.levels[place]);
         place + 1
     }
 
-    /// Returns the lowest level that it leaves in the span.
-    pub fn take(&mut self, span: &Span, count: i64) -> i64 {
+    /// Returns whether there was enough throughout the span.
+    pub fn take(&mut self, span: &Span, count: i64) -> bool {
         if span.is_empty() {
-            return i64::MAX;
+            return true;
         }
         let (first, end) = (self.split(span.start), self.split(span.end));
-        self.0[first..end]
-            .iter_mut()
-            .fold(i64::MAX, |lowest, step| {
-                step.1 -= count;
-                lowest.min(step.1)
-            })
-    }
-
-    fn steps(&self, span: &Span) -> impl Iterator<Item = &(Micros, i64)> {
-        let end = if span.is_empty() {
-            Micros(i64::MIN)
-        } else {
-            span.end
-        };
-        self.0[self.place(span.start)..]
-            .iter()
-            .take_while(move |step| step.0 < end)
+        let signs = self.levels[first..end].iter_mut().fold(0, |signs, level| {
+            *level -= count;
+            signs | *level
+        });
+        signs >= 0
     }
 
     pub fn lowest(&self, span: &Span) -> i64 {
-        self.steps(span)
-            .map(|step| step.1)
+        self.levels[self.places(span)]
+            .iter()
+            .copied()
             .min()
             .unwrap_or(i64::MAX)
     }
 
     /// How long the level stays at `needed` or more from the span's start, if not for all of it.
     pub fn lasts(&self, span: &Span, needed: i64) -> Option<Micros> {
-        self.steps(span)
-            .find(|step| step.1 < needed)
-            .map(|step| step.0.max(span.start) - span.start)
+        let places = self.places(span);
+        let short = first_negative(&self.levels[places.clone()], |level| level - needed)?;
+        Some(self.times[places.start + short].max(span.start) - span.start)
     }
 
     /// The first time from `from` at which the level is at least `needed` for `length`.
     pub fn earliest(&self, from: Micros, length: Micros, needed: i64) -> Option<Micros> {
-        let mut steps = self.0[self.place(from)..].iter();
+        let mut place = self.place(from);
         loop {
-            let start = steps.find(|step| step.1 >= needed)?.0.max(from);
-            let end = start + length;
-            if steps
-                .find(|step| step.1 < needed || step.0 >= end)
-                .is_none_or(|step| step.0 >= end)
+            place += first_negative(&self.levels[place..], |level| needed - 1 - level)?;
+            let start = self.times[place].max(from);
+            match first_negative(&self.levels[place..], |level| level - needed)
+                .map(|short| place + short)
             {
-                return Some(start);
+                Some(short) if self.times[short] < start + length => place = short,
+                _ => return Some(start),
             }
         }
     }
 
     pub fn next_step(&self, after: Micros) -> Option<Micros> {
-        self.0.get(self.place(after) + 1).map(|step| step.0)
+        self.times.get(self.place(after) + 1).copied()
     }
 }
 
-/// In thousandths.
-pub fn held_on_open_nodes(cluster: &Cluster<'_>, pool: PoolId, allocation: &Allocation) -> i64 {
-    let stock = &cluster.eventual[pool];
-    let whole = allocation
-        .whole
+/// Or-ing the signs of a block of levels needs no branch, so it runs on vector instructions.
+fn first_negative(levels: &[i64], of: impl Fn(i64) -> i64) -> Option<usize> {
+    const BLOCK: usize = 16;
+    let blocks = levels.as_chunks::<BLOCK>().0.iter();
+    let clear = BLOCK
+        * blocks
+            .take_while(|block| block.iter().fold(0, |signs, &level| signs | of(level)) >= 0)
+            .count();
+    levels[clear..]
         .iter()
-        .filter(|hold| hold.pool == pool)
-        .map(|hold| stock.open_nodes().common(hold.word).count());
-    let parts = allocation
-        .parts
-        .iter()
-        .filter(|hold| hold.pool == pool && stock.open_nodes().contains(hold.node));
-    (stock.node().amount.times(whole.sum()).0 + parts.map(|hold| hold.piece.amount.0).sum::<u64>())
-        as i64
+        .position(|&level| of(level) < 0)
+        .map(|place| clear + place)
 }
 
 #[cfg(test)]
@@ -168,7 +167,7 @@ mod tests {
         profile.restart(Micros(0), 4);
         profile.note_taken(Micros(10), 3);
         profile.add_up();
-        assert_eq!(profile.take(&(Micros(20)..Micros(30)), 2), 2);
+        assert!(profile.take(&(Micros(20)..Micros(30)), 2));
         assert_eq!(profile.earliest(Micros(0), Micros(10), 3), Some(Micros(10)));
         assert_eq!(profile.earliest(Micros(0), Micros(11), 3), Some(Micros(30)));
         assert_eq!(

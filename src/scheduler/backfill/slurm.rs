@@ -1,10 +1,8 @@
 //! Slurm's periodic backfill: each job that cannot start books whole nodes at its earliest start.
 
-use std::ops::Range;
-
-use super::profile::{Profile, Span, held_on_open_nodes};
+use super::profile::{Profile, Span};
 use super::{Plan, Precedents, Proposal};
-use crate::cluster::{BitSet, Cluster, Shape, Slot, Space, Word};
+use crate::cluster::{Allocation, Capacity, Cluster, Shape, Slot, Space, Word};
 use crate::model::{Micros, PoolId, Scenario};
 use crate::scheduler::placement::Placer;
 
@@ -13,57 +11,69 @@ pub struct Bookings {
     diaries: Vec<Diary>,
     is_begun: bool,
     precedents: Precedents,
-    barred: Vec<(PoolId, Word)>,
+    /// Every node empty, and closed between uses.
+    blank: Capacity,
+    /// Buffers.
+    nodes: Vec<(PoolId, Word)>,
+    best: Allocation,
 }
 
+#[derive(Default)]
 struct Diary {
     /// A bound on what is neither held nor booked, which spares most looks at the nodes.
     free: Profile,
-    /// Each with its place in `words`.
-    bookings: Vec<(Span, Range<usize>)>,
-    words: Vec<Word>,
-    /// Empty between uses.
-    union: BitSet,
+    bookings: Vec<(Span, Word)>,
+    /// By word, the nodes last asked for. Jobs alike ask nearly the same, so it is kept.
+    union: Vec<u64>,
+    /// The starts and the ends of the spans that would meet the same bookings, and how many it has seen.
+    union_holds_for: (Span, Span, usize),
 }
 
 impl Diary {
-    /// Adds the nodes that are booked at any time of the span, or just as it ends.
-    fn booked(&mut self, pool: PoolId, span: &Span, barred: &mut Vec<(PoolId, Word)>) {
-        for (_, words) in self
-            .bookings
-            .iter()
-            .filter(|(own, _)| own.start <= span.end && own.end > span.start)
-        {
-            self.words[words.clone()]
-                .iter()
-                .for_each(|&word| self.union.insert(word));
+    /// By word, the nodes that are booked at any time of the span, or just as it ends.
+    fn booked(&mut self, span: &Span) -> &[u64] {
+        let (starts, ends, seen) = &mut self.union_holds_for;
+        if !starts.contains(&span.start) || !ends.contains(&span.end) {
+            (*starts, *ends, *seen) = (Micros::ZERO..Micros::NEVER, Micros::ZERO..Micros::NEVER, 0);
+            self.union.fill(0);
         }
-        let first = barred.len();
-        barred.extend(self.union.words().map(|word| (pool, word)));
-        barred[first..]
-            .iter()
-            .for_each(|&(_, word)| self.union.remove(word));
+        for (own, word) in &self.bookings[*seen..] {
+            if own.end <= span.start {
+                starts.start = starts.start.max(own.end);
+            } else if own.start > span.end {
+                ends.end = ends.end.min(own.start);
+            } else {
+                (starts.end, ends.start) = (starts.end.min(own.end), ends.start.max(own.start));
+                self.union[word.index as usize] |= word.bits;
+            }
+        }
+        *seen = self.bookings.len();
+        &self.union
+    }
+
+    fn list_booked(&mut self, pool: PoolId, span: &Span, nodes: &mut Vec<(PoolId, Word)>) {
+        let words = (0..).zip(self.booked(span)).filter(|(_, bits)| **bits != 0);
+        nodes.extend(words.map(|(index, &bits)| (pool, Word { index, bits })));
     }
 }
 
 impl Bookings {
     pub fn new(scenario: &Scenario) -> Self {
-        let diary = |nodes| Diary {
-            free: Profile::default(),
-            bookings: Vec::new(),
-            words: Vec::new(),
-            union: BitSet::empty(nodes),
+        let diary = |nodes: u32| Diary {
+            union: vec![0; nodes.div_ceil(64) as usize],
+            ..Diary::default()
         };
-        let diaries = scenario
-            .pools
-            .iter()
-            .map(|pool| diary(pool.nodes))
-            .collect();
         Self {
-            diaries,
+            diaries: scenario
+                .pools
+                .iter()
+                .map(|pool| diary(pool.nodes))
+                .collect(),
             is_begun: false,
             precedents: Precedents::default(),
-            barred: Vec::new(),
+            blank: Capacity::new(&scenario.pools),
+            nodes: Vec::new(),
+            best: Allocation::default(),
         }
     }
 
@@ -73,8 +83,56 @@ impl Bookings {
         for (pool, diary) in self.diaries.iter_mut().enumerate() {
             diary.free.forecast(cluster, pool, &[]);
             diary.bookings.clear();
-            diary.words.clear();
+            diary.union_holds_for = Default::default();
         }
+    }
+
+    /// Places the shape, if it fits, on the nodes that the forecast has free and that are not booked in the span.
+    fn place(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        placer: &mut Placer<'_>,
+        (pools, shape): (&[PoolId], &Shape),
+        span: &Span,
+    ) -> bool {
+        let mut place_on = |capacity: &mut Capacity| {
+            capacity
+                .fits(pools, shape)
+                .then(|| placer.place(capacity, pools, shape))
+                .is_some()
+        };
+        let forecast = &mut cluster.forecast.capacity;
+        self.nodes.clear();
+        if let &[pool] = pools
+            && shape.is_all_whole()
+            && forecast[pool].levels().is_empty()
+            && cluster.notices.is_empty()
+        {
+            // The same, but quicker: few nodes are left at an earliest start, while many are booked.
+            let (booked, whole) = (self.diaries[pool].booked(span), forecast[pool].whole());
+            let left = (0..).zip(booked).map(|(index, booked)| Word {
+                index,
+                bits: whole.bits(index) & !booked,
+            });
+            self.nodes
+                .extend(left.filter(|word| word.bits != 0).map(|word| (pool, word)));
+            self.nodes
+                .iter()
+                .for_each(|&(_, word)| _ = self.blank[pool].open(word));
+            let fits = place_on(&mut self.blank);
+            self.nodes
+                .iter()
+                .for_each(|&(_, word)| _ = self.blank[pool].close(word));
+            return fits;
+        }
+        self.nodes.extend(cluster.notices.barring(span.end));
+        pools
+            .iter()
+            .for_each(|&pool| self.diaries[pool].list_booked(pool, span, &mut self.nodes));
+        let closed = forecast.close_for_now(self.nodes.iter().copied());
+        let fits = place_on(forecast);
+        forecast.reopen(closed);
+        fits
     }
 
     /// The earliest start inside the window. The placer is left with its nodes.
@@ -95,21 +153,8 @@ impl Bookings {
             if time > cluster.now + cluster.scenario.scheduler.slurm.bf_window {
                 return None;
             }
-            let span = time..time + length;
-            self.barred.clear();
-            self.barred.extend(cluster.notices.barring(span.end));
-            pools
-                .iter()
-                .for_each(|&pool| self.diaries[pool].booked(pool, &span, &mut self.barred));
             cluster.forecast.move_to(pools, time, &cluster.attempts);
-            let capacity = &mut cluster.forecast.capacity;
-            let closed = capacity.close_for_now(self.barred.iter().copied());
-            let fits = capacity.fits(pools, shape);
-            if fits {
-                placer.place(capacity, pools, shape);
-            }
-            capacity.reopen(closed);
-            if fits {
+            if self.place(cluster, placer, (pools, shape), &(time..time + length)) {
                 return Some(time);
             }
             time = pools
@@ -132,7 +177,7 @@ impl Plan for Bookings {
         }
         let kind = cluster.kind_of(slot);
         let mut precedents = std::mem::take(&mut self.precedents);
-        let mut best: Option<(Span, &[PoolId], _)> = None;
+        let mut best: Option<(Span, &[PoolId])> = None;
         for (place, site) in kind.sites.iter().enumerate() {
             let Some(shape) = site.shape(cluster.job(slot).extras) else {
                 continue;
@@ -144,32 +189,23 @@ impl Plan for Bookings {
             if let Some(start) = precedents.earliest(cluster, (slot, place), length, search)
                 && best.as_ref().is_none_or(|best| start < best.0.start)
             {
-                best = Some((
-                    start..start + length,
-                    &site.pools,
-                    placer.allocation().clone(),
-                ));
+                best = Some((start..start + length, &site.pools));
+                std::mem::swap(&mut self.best, placer.allocation_mut());
             }
         }
         self.precedents = precedents;
-        if let Some((span, pools, allocation)) = best {
+        if let Some((span, pools)) = best {
             // As in Slurm, both ends are rounded down, but a booking lasts at least one step.
             let step = cluster.scenario.scheduler.slurm.bf_resolution;
             let start = span.start.round_down(step).max(cluster.now);
             let end = span.end.round_down(step).max(start + step);
             for &pool in pools {
                 let diary = &mut self.diaries[pool];
-                let first = diary.words.len();
-                diary.words.extend(
-                    allocation
-                        .words()
-                        .filter(|held| held.1 == pool)
-                        .map(|held| held.2),
-                );
-                diary.bookings.push((start..end, first..diary.words.len()));
+                let own = self.best.words().filter(|held| held.1 == pool);
+                diary.bookings.extend(own.map(|held| (start..end, held.2)));
                 diary.free.take(
                     &(span.start..span.end.min(end)),
-                    held_on_open_nodes(cluster, pool, &allocation),
+                    self.best.held_on_open(pool, &cluster.eventual[pool]).0 as i64,
                 );
                 diary.free.split(end);
             }
@@ -198,7 +234,11 @@ impl Plan for Bookings {
         barred: &mut Vec<(PoolId, Word)>,
     ) {
         for &pool in proposal.pools.iter().filter(|_| self.is_begun) {
-            self.diaries[pool].booked(pool, &(cluster.now..cluster.now + proposal.longest), barred);
+            self.diaries[pool].list_booked(
+                pool,
+                &(cluster.now..cluster.now + proposal.longest),
+                barred,
+            );
         }
     }
 
@@ -207,7 +247,7 @@ impl Plan for Bookings {
         for &pool in attempt.pools.iter().filter(|_| self.is_begun) {
             self.diaries[pool].free.take(
                 &(cluster.now..attempt.expected_end()),
-                held_on_open_nodes(cluster, pool, &attempt.allocation),
+                attempt.held_on_open(pool, &cluster.eventual[pool]).0 as i64,
             );
         }
     }

@@ -142,6 +142,14 @@ impl Line {
         })
     }
 
+    /// Whether the pool's totals say all there is to say about the shape.
+    pub fn only_counts(&self, shape: &Shape) -> bool {
+        self.cells.is_empty()
+            && shape.is_all_whole()
+            && shape.within.is_none()
+            && shape.blocks.is_none()
+    }
+
     pub fn has_choices(&self) -> bool {
         !self.cells.is_empty() || !self.bins.is_empty()
     }
@@ -175,7 +183,6 @@ impl Line {
         self.cells
             .get_mut(cell as usize)
             .map_or(in_pool, |cell| cell.take(span, count))
-            >= 0
     }
 
     pub fn take_free(&mut self, span: &Span, thousandths: i64) {

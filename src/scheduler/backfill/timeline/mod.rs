@@ -8,7 +8,7 @@ mod line;
 
 use std::ops::Range;
 
-use super::profile::{Span, held_on_open_nodes};
+use super::profile::Span;
 use crate::cluster::{Allocation, Cluster, Piece, Region, Shape, Slot, Space, Word};
 use crate::model::{Micros, PoolId};
 use bin::Bin;
@@ -103,7 +103,11 @@ impl Timeline {
             );
         }
         for pool in (0..self.lines.len()).filter(|&pool| allocation.touches(pool)) {
-            self.take_free(pool, &span, held_on_open_nodes(cluster, pool, allocation));
+            self.take_free(
+                pool,
+                &span,
+                allocation.held_on_open(pool, &cluster.eventual[pool]).0 as i64,
+            );
         }
         if !fits {
             self.undo();
@@ -136,6 +140,20 @@ impl Timeline {
     /// Reserves the shape for the span, if it fits.
     pub fn reserve(&mut self, pools: &[PoolId], shape: &Shape, span: &Span) -> bool {
         self.journal.clear();
+        let fits = match *pools {
+            [pool] if self.lines[pool].only_counts(shape) => {
+                self.take_free(pool, span, shape.size().0 as i64);
+                self.take_empty(pool, 0, span, shape.whole_nodes())
+            }
+            _ => self.reserve_by_region(pools, shape, span),
+        };
+        if !fits {
+            self.undo();
+        }
+        fits
+    }
+
+    fn reserve_by_region(&mut self, pools: &[PoolId], shape: &Shape, span: &Span) -> bool {
         self.spans_pools |= pools.len() > 1;
         let shape = &shape.with_whole_accelerators();
         let window = Window(&self.lines, span);
@@ -146,14 +164,10 @@ impl Timeline {
             Some((region, slices))
         });
         let shares: Vec<_> = shares.filter(|(_, slices)| *slices > 0).collect();
-        let fits = missing == 0
+        missing == 0
             && shares
                 .iter()
-                .all(|(region, slices)| self.reserve_in(region, shape, *slices, span));
-        if !fits {
-            self.undo();
-        }
-        fits
+                .all(|(region, slices)| self.reserve_in(region, shape, *slices, span))
     }
 
     fn reserve_in(&mut self, region: &Region<'_>, shape: &Shape, slices: u32, span: &Span) -> bool {
