@@ -37,8 +37,9 @@ impl Tree {
 struct Entry {
     rank: Rank,
     length: Micros,
-    /// The least length in its subtree.
+    /// The least length in its subtree, and the jobs in it.
     shortest: Micros,
+    count: u32,
     children: [Tree; 2],
 }
 
@@ -64,6 +65,7 @@ impl Forest {
             rank,
             length,
             shortest: length,
+            count: 1,
             children: [Tree::EMPTY; 2],
         };
         if self.0.len() <= slot as usize {
@@ -86,6 +88,7 @@ impl Forest {
         let top = &mut self.0[tree.0 as usize];
         top.children[side] = child;
         top.shortest = top.shortest.min(length);
+        top.count += 1;
         tree
     }
 
@@ -96,11 +99,11 @@ impl Forest {
         }
         let side = usize::from(self.rank(slot) > top.rank);
         self.0[tree.0 as usize].children[side] = self.remove(top.children[side], slot);
-        if top.shortest < self.length(slot) {
-            tree
-        } else {
-            self.mend(tree)
+        if top.shortest == self.length(slot) {
+            return self.mend(tree);
         }
+        self.0[tree.0 as usize].count -= 1;
+        tree
     }
 
     pub fn first(&self, mut tree: Tree) -> Option<Slot> {
@@ -110,6 +113,19 @@ impl Forest {
             tree = entry.children[0];
         }
         first
+    }
+
+    /// How many jobs rank before `rank`.
+    pub fn count_before(&self, mut tree: Tree, rank: Rank) -> u32 {
+        let mut count = 0;
+        while let Some(entry) = self.entry(tree) {
+            let is_before = entry.rank < rank;
+            tree = entry.children[usize::from(is_before)];
+            if is_before {
+                count += entry.count - self.entry(tree).map_or(0, |later| later.count);
+            }
+        }
+        count
     }
 
     /// The first job after `after` whose length is at most `limit`.
@@ -155,13 +171,13 @@ impl Forest {
     }
 
     fn mend(&mut self, tree: Tree) -> Tree {
-        let top = self.0[tree.0 as usize];
-        let below = top
-            .children
-            .iter()
-            .filter_map(|&child| self.entry(child))
-            .map(|child| child.shortest);
-        self.0[tree.0 as usize].shortest = below.fold(top.length, Micros::min);
+        let top = &self.0[tree.0 as usize];
+        let below = top.children.iter().filter_map(|&child| self.entry(child));
+        let (shortest, count) = below.fold((top.length, 1), |(shortest, count), child| {
+            (shortest.min(child.shortest), count + child.count)
+        });
+        let top = &mut self.0[tree.0 as usize];
+        (top.shortest, top.count) = (shortest, count);
         tree
     }
 }
@@ -213,6 +229,10 @@ mod tests {
             assert_eq!(
                 forest.next(tree, after, limit),
                 scanned.map(|(_, entry)| entry.0)
+            );
+            assert_eq!(
+                forest.count_before(tree, after) as usize,
+                plain.range(..after).count()
             );
             assert_eq!(
                 forest.first(tree),

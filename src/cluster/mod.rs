@@ -26,7 +26,7 @@ pub use forecast::Question;
 pub use job::Job;
 pub use kinds::{Request, Site};
 pub use lane::Rank;
-pub use queue::{Filing, LaneId, LaneKey};
+pub use queue::{Filing, Head, LaneId, LaneKey};
 pub use running::Attempt;
 pub use shape::{Extras, Piece, Pieces, Shape};
 pub use state::Cluster;

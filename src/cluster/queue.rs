@@ -76,6 +76,18 @@ impl Queue {
             .shifted(self.lanes[lane as usize].term)
     }
 
+    /// How many of the lane's jobs rank before `rank`.
+    pub fn count_before(&self, lane: LaneId, rank: Rank) -> u32 {
+        let own = &self.lanes[lane as usize];
+        self.forest
+            .count_before(own.tree, rank.shifted(own.term.wrapping_neg()))
+    }
+
+    /// The heads that rank before `rank`.
+    pub fn heads_before(&self, rank: Rank) -> &[Head] {
+        &self.heads[..self.heads.partition_point(|head| head.rank < rank)]
+    }
+
     /// The lane's first job after `after` whose length is at most `limit`.
     pub fn next(&self, lane: LaneId, after: Rank, limit: Micros) -> Option<(Rank, Slot)> {
         let own = &self.lanes[lane as usize];

@@ -34,6 +34,11 @@ impl Walk {
         self.last = None;
     }
 
+    /// The rank of the job last visited.
+    pub fn last(&self) -> Option<Rank> {
+        self.last
+    }
+
     /// The next job ahead of `before`, passing over lanes whose jobs are larger than `largest`.
     pub fn next(&mut self, queue: &Queue, before: Rank, largest: Amount) -> Option<Visit> {
         let heads = queue.heads();

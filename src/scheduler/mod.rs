@@ -3,6 +3,7 @@
 //! There is one pass, in `pass`. It asks four kinds of policy, none of which knows of another, and
 //! hands `sim` one decision at a time. What it tries out on the cluster, it undoes.
 
+mod ahead;
 mod autoscale;
 mod backfill;
 mod eviction;

@@ -2,11 +2,12 @@
 
 use rand::RngExt;
 
+use super::ahead::Ahead;
 use super::backfill::Plan;
 use super::eviction::Evictor;
 use super::guard::Fault;
 use super::placement::Placer;
-use super::trial::{Ahead, Trial};
+use super::trial::Trial;
 use super::{Hold, Policies, PolicyError};
 use crate::cluster::{Allocation, Cluster, Filing, LaneId, LaneKey, Rank, Slot, Visit, Walk};
 use crate::model::{Amount, Course, Micros, Scenario, Stream};
@@ -54,10 +55,10 @@ impl<'a> Scheduler<'a> {
             trial: Trial {
                 ranking: chosen.ranking,
                 backfill: chosen.backfill,
-                plan,
                 placer: Placer::new(&scenario.pools, chosen.placement),
                 evictor: Evictor::new(chosen.evictions),
-                ahead: Ahead::default(),
+                ahead: Ahead::new(plan),
+                barred: Vec::new(),
             },
             hold,
             periodic: periodic.map(|other| Periodic {
@@ -150,12 +151,12 @@ impl<'a> Scheduler<'a> {
             .filter(|timer| timer.is_in_use != is_periodic)
         {
             timer.is_in_use = is_periodic;
-            std::mem::swap(&mut timer.other, &mut self.trial.plan);
+            std::mem::swap(&mut timer.other, &mut self.trial.ahead.plan);
         }
     }
 
     fn restart(&mut self) {
-        self.trial.reset();
+        self.trial.ahead.reset();
         self.walk.restart();
         self.doubtful.clear();
         self.decided = None;
@@ -191,7 +192,7 @@ impl<'a> Scheduler<'a> {
         if largest.0 == 0 {
             return None;
         }
-        while !self.trial.ahead.is_too_deep && !self.trial.plan.is_closed() {
+        while !self.trial.ahead.is_closed() {
             let visit = self.walk.next(&cluster.queue, Rank::LAST, largest)?;
             match self.trial.weigh(cluster, visit.slot, visit.rank) {
                 Ok(course) => {
@@ -218,7 +219,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn go_on_after(&mut self, cluster: &Cluster<'_>, started: Visit) {
-        self.trial.started(cluster, started.slot);
+        self.trial.ahead.started(cluster, started.slot);
         self.walk.resume(&cluster.queue);
         if !started.is_head {
             self.doubtful.push(started.lane);

@@ -1,12 +1,13 @@
 //! Weighs the start of one job: quota, room, what earlier jobs hold, placement, and then eviction.
 
 use super::Backfill;
-use super::backfill::{Plan, Proposal, Start};
+use super::ahead::Ahead;
+use super::backfill::{Proposal, Start};
 use super::eviction::Evictor;
 use super::order::Ranking;
 use super::placement::Placer;
 use super::view::Job;
-use crate::cluster::{Cluster, Extras, Rank, Site, Slot, Space, Walk, Word};
+use crate::cluster::{Cluster, Extras, Rank, Site, Slot, Space, Word};
 use crate::model::{Amount, Course, Micros, PoolId};
 
 /// What a refusal says about the later jobs of the same lane.
@@ -51,39 +52,14 @@ impl Refusal {
 pub struct Trial<'a> {
     pub ranking: Box<dyn Ranking>,
     pub backfill: Box<dyn Backfill>,
-    pub plan: Box<dyn Plan>,
     pub placer: Placer<'a>,
     pub evictor: Evictor,
     pub ahead: Ahead,
-}
-
-/// How far this pass has entered the waiting jobs in the plan.
-#[derive(Default)]
-pub struct Ahead {
-    walk: Walk,
-    /// Jobs looked at, from the first that could not start.
-    depth: u32,
-    /// Whether it has met a job past `backfill_depth`.
-    pub is_too_deep: bool,
-    barred: Vec<(PoolId, Word)>,
+    /// The nodes that the proposal being weighed may not use.
+    pub barred: Vec<(PoolId, Word)>,
 }
 
 impl Trial<'_> {
-    pub fn reset(&mut self) {
-        self.plan.reset();
-        self.ahead.walk.restart();
-        (self.ahead.depth, self.ahead.is_too_deep) = (0, false);
-    }
-
-    /// Hears that the start last weighed has happened.
-    pub fn started(&mut self, cluster: &Cluster<'_>, slot: Slot) {
-        if self.ahead.depth > 0 {
-            self.plan.started(cluster, slot);
-            self.ahead.depth += 1;
-        }
-        self.ahead.walk.resume(&cluster.queue);
-    }
-
     /// Weighs a start against the waiting jobs that rank `before` it, which must not fall within a
     /// pass. If it is allowed, the placer has its nodes and the evictor its victims.
     pub fn weigh(
@@ -142,18 +118,14 @@ impl Trial<'_> {
             shortest: course.expected,
             longest,
         };
-        loop {
-            if self.ahead.depth > 0
-                && let Some(limit) = self.plan.screen(cluster, proposal)
-            {
-                return Err(Refusal {
-                    limit,
-                    is_firm: true,
-                });
-            }
-            if !self.enter_next(cluster, before) {
-                break;
-            }
+        if let Some(limit) = self
+            .ahead
+            .screen(cluster, &mut self.placer, proposal, before)
+        {
+            return Err(Refusal {
+                limit,
+                is_firm: true,
+            });
         }
         self.check_turn(cluster, slot, before)?;
         self.list_barred(cluster, proposal);
@@ -163,7 +135,7 @@ impl Trial<'_> {
         let Some(limit) = self.clash(cluster, course) else {
             return Ok(course);
         };
-        if let Some(nodes) = self.plan.other_nodes(cluster, proposal) {
+        if let Some(nodes) = self.ahead.plan.other_nodes(cluster, proposal) {
             self.bar_all_but(cluster, pools, &nodes);
             if let Some(course) = self
                 .place(cluster, slot, proposal, course)
@@ -203,7 +175,7 @@ impl Trial<'_> {
             .shape(cluster.job(slot).extras)
             .filter(|_| !self.evictor.bars(cluster, slot))
             .ok_or(Refusal::OF_ONE)?;
-        while self.enter_next(cluster, before) {}
+        self.ahead.enter_all(cluster, &mut self.placer, before);
         self.check_turn(cluster, slot, before)?;
         let course = cluster.course(slot, pools[0], shape, 1.0);
         let proposal = &Proposal {
@@ -213,20 +185,18 @@ impl Trial<'_> {
             longest: cluster.planned_length(slot, pools[0], shape),
         };
         self.list_barred(cluster, proposal);
-        let closed = cluster.capacity.close_for_now(self.ahead.barred.drain(..));
+        let closed = cluster.capacity.close_for_now(self.barred.drain(..));
         let outcome = if cluster.quota_allows(slot) && cluster.capacity.fits(pools, shape) {
             // What stops it is an earlier job's reservation. One that is longer may lack room instead.
-            Err(
-                if closed.is_empty()
-                    && cluster.notices.is_empty()
-                    && !self.plan.has_depth()
-                    && shape.node.extras == Extras::UNLIMITED
-                {
-                    Refusal::OF_ALL
-                } else {
-                    Refusal::OF_ONE
-                },
-            )
+            let is_always_so = cluster.notices.is_empty()
+                && !self.ahead.plan.has_depth()
+                && pools.len() == 1
+                && shape.node.extras == Extras::UNLIMITED;
+            Err(if is_always_so {
+                Refusal::OF_ALL
+            } else {
+                Refusal::OF_ONE
+            })
         } else if self
             .evictor
             .make_room(cluster, &mut *self.ranking, slot, pools, shape)
@@ -264,47 +234,9 @@ impl Trial<'_> {
         }
     }
 
-    /// Enters the next waiting job that ranks `before`, if the plan has any use for it.
-    fn enter_next(&mut self, cluster: &mut Cluster<'_>, before: Rank) -> bool {
-        if self.plan.is_complete() || self.is_at_depth(cluster) {
-            return false;
-        }
-        let Some(visit) = self
-            .ahead
-            .walk
-            .next(&cluster.queue, before, Amount(u64::MAX))
-        else {
-            return false;
-        };
-        let goes_on = if cluster.job(visit.slot).lane.is_none() {
-            true
-        } else if cluster.quota_allows(visit.slot) {
-            self.ahead.depth += 1;
-            self.plan.enter(cluster, &mut self.placer, visit.slot)
-        } else {
-            false
-        };
-        if goes_on {
-            self.ahead
-                .walk
-                .go_on(&cluster.queue, visit.lane, visit.rank, Micros::NEVER);
-        }
-        true
-    }
-
-    fn is_at_depth(&self, cluster: &Cluster<'_>) -> bool {
-        self.ahead.depth >= cluster.scenario.scheduler.backfill_depth && self.plan.has_depth()
-    }
-
     /// Whether the job is looked at, and may pass those that wait ahead of it.
-    fn check_turn(
-        &mut self,
-        cluster: &Cluster<'_>,
-        slot: Slot,
-        before: Rank,
-    ) -> Result<(), Refusal> {
-        self.ahead.is_too_deep = self.is_at_depth(cluster);
-        if self.ahead.is_too_deep || self.plan.is_closed() {
+    fn check_turn(&self, cluster: &Cluster<'_>, slot: Slot, before: Rank) -> Result<(), Refusal> {
+        if self.ahead.is_closed() {
             return Err(Refusal::OF_ALL);
         }
         let passes = cluster
@@ -320,15 +252,12 @@ impl Trial<'_> {
     }
 
     fn list_barred(&mut self, cluster: &Cluster<'_>, proposal: &Proposal<'_>) {
-        self.ahead.barred.clear();
+        self.barred.clear();
         if !cluster.notices.is_empty() {
-            self.ahead
-                .barred
+            self.barred
                 .extend(cluster.notices.barring(cluster.now + proposal.longest));
         }
-        if self.ahead.depth > 0 {
-            self.plan.bar(cluster, proposal, &mut self.ahead.barred);
-        }
+        self.ahead.bar(cluster, proposal, &mut self.barred);
     }
 
     fn bar_all_but(
@@ -339,7 +268,7 @@ impl Trial<'_> {
     ) {
         let closed = cluster.capacity.close_for_now(nodes.iter().copied());
         for &pool in pools {
-            self.ahead.barred.extend(
+            self.barred.extend(
                 cluster.capacity[pool]
                     .open_nodes()
                     .words()
@@ -358,9 +287,7 @@ impl Trial<'_> {
         course: Course,
     ) -> Option<Course> {
         let &Proposal { pools, shape, .. } = proposal;
-        let closed = cluster
-            .capacity
-            .close_for_now(self.ahead.barred.iter().copied());
+        let closed = cluster.capacity.close_for_now(self.barred.iter().copied());
         let fits = closed.is_empty() || cluster.capacity.fits(pools, shape);
         if fits {
             self.placer.place(&mut cluster.capacity, pools, shape);
@@ -383,10 +310,6 @@ impl Trial<'_> {
             length: course.expected,
             victims: &self.evictor.victims,
         };
-        if self.ahead.depth > 0 {
-            self.plan.clash(cluster, &start)
-        } else {
-            None
-        }
+        self.ahead.clash(cluster, &start)
     }
 }

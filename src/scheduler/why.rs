@@ -74,7 +74,7 @@ impl Scheduler<'_> {
             .lane
             .map_or(Rank::LAST, |lane| cluster.queue.rank(lane, slot));
         self.use_plan(true);
-        self.trial.reset();
+        self.trial.ahead.reset();
         self.trial.evictor.victims.clear();
         let mut walk = Walk::default();
         while let Some(earlier) = walk.next(&cluster.queue, own, Amount(u64::MAX)) {
@@ -89,12 +89,12 @@ impl Scheduler<'_> {
             {
                 let earlier = cluster.job(earlier.slot).id;
                 return match self.hold {
-                    _ if self.trial.ahead.is_too_deep => WaitReason::NotConsidered,
+                    _ if self.trial.ahead.is_too_deep() => WaitReason::NotConsidered,
                     Hold::Pools | Hold::Nothing => WaitReason::Behind(earlier),
                     _ => WaitReason::HeldFor(earlier),
                 };
             }
-            if self.trial.plan.is_complete() {
+            if self.trial.ahead.plan.is_complete() {
                 break;
             }
             walk.go_on(&cluster.queue, earlier.lane, earlier.rank, Micros::NEVER);

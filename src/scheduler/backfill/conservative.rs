@@ -119,7 +119,7 @@ impl Plan for Conservative {
     }
 
     fn screen(&mut self, cluster: &mut Cluster<'_>, proposal: &Proposal<'_>) -> Option<Micros> {
-        let (&[pool], true) = (proposal.pools, self.is_begun) else {
+        let &[pool] = proposal.pools else {
             return None;
         };
         self.timeline.lasts(
@@ -129,11 +129,18 @@ impl Plan for Conservative {
         )
     }
 
+    fn longest_by(
+        &self,
+        _: &Cluster<'_>,
+        pool: PoolId,
+        shape: &Shape,
+        end: Micros,
+    ) -> Option<Micros> {
+        self.timeline.longest_gap(pool, shape, end)
+    }
+
     fn clash(&mut self, cluster: &mut Cluster<'_>, start: &Start<'_>) -> Option<Micros> {
         self.needs_rearranged = false;
-        if !self.is_begun {
-            return None;
-        }
         if start.victims.is_empty()
             && self
                 .timeline
@@ -165,7 +172,7 @@ impl Plan for Conservative {
     fn started(&mut self, cluster: &Cluster<'_>, slot: Slot) {
         if std::mem::take(&mut self.needs_rearranged) {
             std::mem::swap(&mut self.timeline, &mut self.rearranged);
-        } else if self.is_begun {
+        } else {
             let attempt = cluster.attempt(slot);
             self.timeline
                 .add_attempt(cluster, &attempt.allocation, attempt.course.expected);

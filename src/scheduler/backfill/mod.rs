@@ -92,9 +92,8 @@ pub struct Start<'a> {
     pub victims: &'a [Slot],
 }
 
-/// What the waiting jobs hold in one pass.
-///
-/// They are entered in order, and only when a later job fits now, since most passes find none.
+/// What the waiting jobs hold in one pass. They are entered in order, and nothing but
+/// [`Self::enter`] and the three plain questions is called before the first has been.
 pub trait Plan {
     fn reset(&mut self);
 
@@ -119,6 +118,18 @@ pub trait Plan {
     /// If counts alone rule the proposal out: the length past which they do so for the rest of the pass.
     fn screen(&mut self, _cluster: &mut Cluster<'_>, _proposal: &Proposal<'_>) -> Option<Micros> {
         None
+    }
+
+    /// Of the jobs of this shape that are yet to be entered, the longest that could come to hold
+    /// anything in the pool by `end`; `None` if none could.
+    fn longest_by(
+        &self,
+        _cluster: &Cluster<'_>,
+        _pool: PoolId,
+        _shape: &Shape,
+        _end: Micros,
+    ) -> Option<Micros> {
+        Some(Micros::NEVER)
     }
 
     /// Adds the nodes that it may not use.

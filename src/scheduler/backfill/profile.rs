@@ -137,6 +137,25 @@ impl Profile {
         }
     }
 
+    /// Of the stretches that begin before `until` with the level at `needed` or more, the longest.
+    pub fn longest_gap(&self, until: Micros, needed: i64) -> Option<Micros> {
+        let (mut place, mut longest) = (0, None);
+        let last = self.place(until - Micros::TICK);
+        while let Some(rise) = self
+            .levels
+            .get(place..=last)
+            .and_then(|levels| first_negative(levels, |level| needed - 1 - level))
+        {
+            let start = place + rise;
+            let Some(steps) = first_negative(&self.levels[start..], |level| level - needed) else {
+                return Some(Micros::NEVER);
+            };
+            place = start + steps;
+            longest = longest.max(Some(self.times[place] - self.times[start]));
+        }
+        longest
+    }
+
     pub fn next_step(&self, after: Micros) -> Option<Micros> {
         self.times.get(self.place(after) + 1).copied()
     }
@@ -175,6 +194,10 @@ mod tests {
             Some(Micros(12))
         );
         assert_eq!(profile.earliest(Micros(0), Micros(1), 5), None);
+        assert_eq!(
+            [10, 11, 31].map(|until| profile.longest_gap(Micros(until), 3)),
+            [None, Some(Micros(10)), Some(Micros::NEVER)]
+        );
         assert_eq!(profile.lasts(&(Micros(15)..Micros(40)), 3), Some(Micros(5)));
     }
 }

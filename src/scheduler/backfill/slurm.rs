@@ -218,7 +218,7 @@ impl Plan for Bookings {
     }
 
     fn screen(&mut self, cluster: &mut Cluster<'_>, proposal: &Proposal<'_>) -> Option<Micros> {
-        let (&[pool], true) = (proposal.pools, self.is_begun) else {
+        let &[pool] = proposal.pools else {
             return None;
         };
         self.diaries[pool].free.lasts(
@@ -227,13 +227,28 @@ impl Plan for Bookings {
         )
     }
 
+    fn longest_by(
+        &self,
+        cluster: &Cluster<'_>,
+        pool: PoolId,
+        shape: &Shape,
+        end: Micros,
+    ) -> Option<Micros> {
+        let settings = &cluster.scenario.scheduler.slurm;
+        let until =
+            (end + settings.bf_resolution).min(cluster.now + settings.bf_window + Micros::TICK);
+        self.diaries[pool]
+            .free
+            .longest_gap(until, shape.size().0 as i64)
+    }
+
     fn bar(
         &mut self,
         cluster: &Cluster<'_>,
         proposal: &Proposal<'_>,
         barred: &mut Vec<(PoolId, Word)>,
     ) {
-        for &pool in proposal.pools.iter().filter(|_| self.is_begun) {
+        for &pool in proposal.pools {
             self.diaries[pool].list_booked(
                 pool,
                 &(cluster.now..cluster.now + proposal.longest),
@@ -244,7 +259,7 @@ impl Plan for Bookings {
 
     fn started(&mut self, cluster: &Cluster<'_>, slot: Slot) {
         let attempt = cluster.attempt(slot);
-        for &pool in attempt.pools.iter().filter(|_| self.is_begun) {
+        for &pool in &attempt.pools {
             self.diaries[pool].free.take(
                 &(cluster.now..attempt.expected_end()),
                 attempt.held_on_open(pool, &cluster.eventual[pool]).0 as i64,

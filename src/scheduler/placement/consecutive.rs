@@ -12,6 +12,13 @@ pub struct Consecutive;
 
 impl Placement for Consecutive {
     fn place(&self, offer: &mut Offer<'_>) {
+        if let &[pool] = offer.region.pools
+            && offer.is_whole
+            && offer.capacity[pool].whole_in(offer.region.nodes.clone()) == offer.needed
+        {
+            // There is no choice, as is usual at a booking's earliest start.
+            return offer.take_from(pool, offer.empty_nodes(pool));
+        }
         let mut runs = runs(offer);
         let shortest_for = |runs: &[(PoolId, Range<u32>)], needed: u32| {
             runs.iter()

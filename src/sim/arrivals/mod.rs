@@ -36,7 +36,7 @@ struct Source<'a> {
 }
 
 enum Kind<'a> {
-    Trace(Replay<'a>),
+    Trace(Box<Replay<'a>>),
     Spaced(Box<Spacing<'a>>),
     AtOnce,
     Filler(Filler),
@@ -168,12 +168,12 @@ impl<'a> Source<'a> {
             .map_or(before_horizon, |end| end.min(before_horizon));
         let (kind, count) = match &workload.arrivals {
             model::Arrivals::Trace { trace, resample } => (
-                Kind::Trace(Replay::new(
+                Kind::Trace(Box::new(Replay::new(
                     workload,
                     trace,
                     resample.filter(|_| replication > 0),
                     stream,
-                )),
+                ))),
                 None,
             ),
             model::Arrivals::Spaced {

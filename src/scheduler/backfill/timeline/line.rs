@@ -70,12 +70,19 @@ impl Line {
                 profile.note(deadline, -count)
             });
         }
+        let is_plain = self.cells.is_empty() && stock.is_all_open() && cluster.notices.is_empty();
         for (end, slot) in cluster
             .forecast
             .ends(pool)
             .filter(|(_, slot)| !gone.contains(slot))
         {
-            let allocation = &cluster.attempt(slot).allocation;
+            let attempt = cluster.attempt(slot);
+            let allocation = &attempt.allocation;
+            if is_plain && allocation.parts.is_empty() && attempt.pools.len() == 1 {
+                self.empty
+                    .note_taken(end, (attempt.size.0 / self.node.amount.0) as i64);
+                continue;
+            }
             for hold in allocation.whole.iter().filter(|hold| hold.pool == pool) {
                 let mut word = stock.open_nodes().common(hold.word);
                 if !cluster.notices.is_empty() {
@@ -215,6 +222,14 @@ impl Line {
     pub fn lasts(&self, shape: &Shape, span: &Span) -> Option<Micros> {
         let by_nodes = self.empty.lasts(span, shape.whole_nodes().into());
         by_nodes.or_else(|| self.free.as_ref()?.lasts(span, shape.size().0 as i64))
+    }
+
+    /// By the pool's totals, the longest that the shape could last if it began before `until`.
+    pub fn longest_gap(&self, shape: &Shape, until: Micros) -> Option<Micros> {
+        let by_nodes = self.empty.longest_gap(until, shape.whole_nodes().into())?;
+        self.free.as_ref().map_or(Some(by_nodes), |free| {
+            Some(by_nodes.min(free.longest_gap(until, shape.size().0 as i64)?))
+        })
     }
 
     /// The first time from `time` at which the pool's totals could hold the shape for `length`.

@@ -77,6 +77,10 @@ impl Timeline {
         self.lines[pool].lasts(shape, span)
     }
 
+    pub fn longest_gap(&self, pool: PoolId, shape: &Shape, until: Micros) -> Option<Micros> {
+        self.lines[pool].longest_gap(shape, until)
+    }
+
     /// Enters an attempt that starts now, unless it would take what is reserved.
     pub fn add_attempt(
         &mut self,
