@@ -36,7 +36,7 @@ pub enum Arrivals {
     Spaced {
         interarrival: Dist,
         count: Option<u64>,
-        shape: Option<RateShape>,
+        shape: Option<Box<RateShape>>,
     },
     AtOnce {
         count: u64,

@@ -133,7 +133,7 @@ fn generated(table: &Field, files: &Files) -> Result<Arrivals> {
             daily: cycle(table, "daily")?,
             weekly: cycle(table, "weekly")?,
         };
-        let shape = (table.has("daily") || table.has("weekly")).then_some(shape);
+        let shape = (table.has("daily") || table.has("weekly")).then(|| Box::new(shape));
         return Ok(Arrivals::Spaced {
             interarrival,
             count,

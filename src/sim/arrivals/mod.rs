@@ -184,7 +184,7 @@ impl<'a> Source<'a> {
                 Kind::Spaced(Box::new(Spacing::new(
                     workload,
                     interarrival,
-                    shape.as_ref(),
+                    shape.as_deref(),
                     stream,
                 ))),
                 *count,
