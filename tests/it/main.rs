@@ -23,4 +23,5 @@ mod slurm;
 mod support;
 mod sweep;
 mod warnings;
+mod worked;
 mod worlds;
