@@ -131,6 +131,11 @@ impl Stock {
         Amount(self.node.amount.times(self.empty.common(word).count()).0 + split)
     }
 
+    /// The accelerators of a split node that no job uses at all.
+    pub fn unused_on(&self, node: u32) -> u32 {
+        self.unused[node as usize]
+    }
+
     fn free_on_split(&self, node: u32) -> u64 {
         let unused = Amount::whole(self.unused[node as usize].into()).0;
         if self.shared.is_empty() {

@@ -7,9 +7,19 @@ pub struct BestFit;
 
 impl Placement for BestFit {
     fn place(&self, offer: &mut Offer<'_>) {
-        if !offer.is_whole {
-            for &pool in offer.region.pools {
-                offer.take_from(pool, offer.split_nodes(pool).map(Word::of));
+        match offer.region.pools {
+            _ if offer.is_whole => {}
+            &[pool] => offer.take_from(pool, offer.split_nodes(pool).map(Word::of)),
+            pools => {
+                let mut nodes = Vec::new();
+                for &pool in pools {
+                    let tightest = offer.split_nodes(pool).take(offer.needed as usize);
+                    nodes.extend(tightest.map(|node| (pool, node)));
+                }
+                nodes.sort_by_key(|&(pool, node)| offer.capacity[pool].unused_on(node));
+                for (pool, node) in nodes {
+                    offer.take_lowest(pool, Word::of(node));
+                }
             }
         }
         for &pool in offer.region.pools {

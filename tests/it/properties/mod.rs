@@ -131,11 +131,7 @@ fn conservative_keeps_its_promise_to_the_first_in_line() {
 
 #[test]
 fn conservative_keeps_its_promise_to_all_in_line() {
-    let without = [
-        &plain::FREE_CHOICES[..],
-        &[Feature::Limits, Feature::Depth, Feature::ZeroLengths],
-    ]
-    .concat();
+    let without = [&plain::FREE_CHOICES[..], &[Feature::Limits, Feature::Depth]].concat();
     let make = |seed| in_line(seed, "conservative", &without);
     for_each(10, make, |world| {
         promise::check_all_in_line(world, &Records::of(world))

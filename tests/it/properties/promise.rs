@@ -9,7 +9,7 @@ use super::shape::{Shape, is_rejected};
 use super::world::{Job, Time, World};
 
 /// What may rightly put a job off, or hides what it was promised.
-pub const EXCUSES: [Feature; 12] = [
+pub const EXCUSES: [Feature; 13] = [
     Horizon,
     Pools,
     Delays,
@@ -22,6 +22,7 @@ pub const EXCUSES: [Feature; 12] = [
     Filler,
     Shares,
     Slowdown,
+    ZeroLengths,
 ];
 
 /// The records do not say where a slice's smaller pieces lie, so this leaves it none.

@@ -28,7 +28,11 @@ fn assert_ends(case: &Case, end: u32, ledger: &str) {
 
 #[test]
 fn in_startup() {
-    assert_ends(&fails("4", ""), 4 + 126, "productive 100, checkpoint 16, startup 14");
+    assert_ends(
+        &fails("4", ""),
+        4 + 126,
+        "productive 100, checkpoint 16, startup 14",
+    );
 }
 
 #[test]
@@ -45,7 +49,11 @@ fn in_a_write_which_then_saves_nothing() {
 
 #[test]
 fn as_a_write_ends() {
-    assert_ends(&fails("58", ""), 58 + 83, "productive 100, checkpoint 16, startup 25");
+    assert_ends(
+        &fails("58", ""),
+        58 + 83,
+        "productive 100, checkpoint 16, startup 25",
+    );
 }
 
 #[test]
@@ -57,18 +65,29 @@ fn in_work_after_a_checkpoint() {
 #[test]
 fn in_restore() {
     // The second attempt has 12 of its 15 s.
-    assert_ends(&fails("58, 70", ""), 70 + 83, "productive 100, checkpoint 16, startup 37");
+    assert_ends(
+        &fails("58, 70", ""),
+        70 + 83,
+        "productive 100, checkpoint 16, startup 37",
+    );
 }
 
 #[test]
 fn as_it_completes() {
-    assert_ends(&fails("126", ""), 126, "productive 100, checkpoint 16, startup 10");
+    assert_ends(
+        &fails("126", ""),
+        126,
+        "productive 100, checkpoint 16, startup 10",
+    );
 }
 
 #[test]
 fn saved_work_is_abandoned_if_the_job_fails_or_times_out() {
     let ledger = "lost_work 12, abandoned_work 40, checkpoint 8, startup 10";
-    for (key, state) in [("max_retries = 0", "failed"), ("time_limit = 70", "timeout")] {
+    for (key, state) in [
+        ("max_retries = 0", "failed"),
+        ("time_limit = 70", "timeout"),
+    ] {
         let case = fails("70", &format!("workloads.log.{key}"));
         assert_ends(&case, 70, ledger);
         assert_eq!(case.job("a", "state"), state);
@@ -79,13 +98,20 @@ fn saved_work_is_abandoned_if_the_job_fails_or_times_out() {
 fn time_is_classed_by_its_fate_and_then_clipped() {
     // From 45: 5 s of saved work, the write, 12 s that are lost, 15 of startup, and work until 100.
     let case = fails("70", "warmup = 45\nhorizon = 100");
-    assert_eq!(case.ledger(), "productive 20, lost_work 12, checkpoint 8, startup 15");
+    assert_eq!(
+        case.ledger(),
+        "productive 20, lost_work 12, checkpoint 8, startup 15"
+    );
 }
 
 #[test]
 fn notice_of_one_write_saves_the_work_until_then() {
     // By 72 it has done 40 + 14. The rest takes 15 + 40 + 8 + 6 = 69.
-    assert_ends(&is_preempted(80, 8), 80 + 69, "productive 100, checkpoint 24, startup 25");
+    assert_ends(
+        &is_preempted(80, 8),
+        80 + 69,
+        "productive 100, checkpoint 24, startup 25",
+    );
 }
 
 #[test]
@@ -96,7 +122,11 @@ fn shorter_notice_saves_nothing() {
 
 #[test]
 fn notice_during_startup_finds_nothing_to_save() {
-    assert_ends(&is_preempted(14, 8), 14 + 126, "productive 100, checkpoint 20, startup 20");
+    assert_ends(
+        &is_preempted(14, 8),
+        14 + 126,
+        "productive 100, checkpoint 20, startup 20",
+    );
 }
 
 #[test]

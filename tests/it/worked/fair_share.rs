@@ -6,7 +6,9 @@ use super::Case;
 fn order(settings: &str, jobs: &str) -> String {
     let settings = format!("scheduler.order = 'fairshare'\n{settings}");
     let attempts = Case::run(1, &settings, &format!(",account,user {jobs}")).attempts();
-    let late = attempts.split("; ").filter(|attempt| attempt.contains(" 30"));
+    let late = attempts
+        .split("; ")
+        .filter(|attempt| attempt.contains(" 30"));
     Vec::from_iter(late.map(|attempt| &attempt[..attempt.find(' ').unwrap()])).join(" ")
 }
 
@@ -37,7 +39,9 @@ fn old_usage_decays() {
 fn age_can_outweigh_a_rank() {
     // One rank of three is worth 10,000 ÷ 3, and `a` leads in age by 90 ÷ 1,000.
     let with_age = |weight| {
-        let settings = format!("scheduler.half_life = 0\nscheduler.max_age = 1000\nscheduler.weights.age = {weight}");
+        let settings = format!(
+            "scheduler.half_life = 0\nscheduler.max_age = 1000\nscheduler.weights.age = {weight}"
+        );
         order(&settings, TWO)
     };
     assert_eq!(with_age(37_000), "b a");

@@ -30,7 +30,10 @@ impl Case {
         ));
         let rows = Vec::from_iter(jobs.split_whitespace()).join("\n");
         let gap = if jobs.starts_with(',') { "" } else { "\n" };
-        sandbox.write("jobs.csv", format!("job_id,submit,accelerators,runtime{gap}{rows}\n"));
+        sandbox.write(
+            "jobs.csv",
+            format!("job_id,submit,accelerators,runtime{gap}{rows}\n"),
+        );
         Self(sandbox)
     }
 
@@ -63,16 +66,24 @@ impl Case {
         let outage = |(place, left): (usize, &Row)| {
             let is_back = |row: &&Row| row["node"] == left["node"] && row["to"] == "READY";
             let back = rows[place..].iter().find(is_back)?;
-            Some(format!("{} {}-{}", left["node"], left["time_s"], back["time_s"]))
+            Some(format!(
+                "{} {}-{}",
+                left["node"], left["time_s"], back["time_s"]
+            ))
         };
-        let left = rows.iter().enumerate().filter(|(_, row)| row["from"] == "READY");
+        let left = rows
+            .iter()
+            .enumerate()
+            .filter(|(_, row)| row["from"] == "READY");
         Vec::from_iter(left.filter_map(outage)).join("; ")
     }
 
     /// The buckets that are not empty, as `productive 100, idle 20`.
     fn ledger(&self) -> String {
         let rows = self.0.csv("out/ledger.csv");
-        let used = rows.iter().filter(|row| number(row, "accelerator_seconds") > 0.0);
+        let used = rows
+            .iter()
+            .filter(|row| number(row, "accelerator_seconds") > 0.0);
         let entry = |row: &Row| format!("{} {}", row["bucket"], row["accelerator_seconds"]);
         Vec::from_iter(used.map(entry)).join(", ")
     }

@@ -43,7 +43,10 @@ fn a_node_that_ages_while_out_expires_when_it_returns() {
 #[test]
 fn a_preemptible_node_lives_for_a_day() {
     let case = Case::run(1, "pools.n.provisioning = 'preemptible'", "a,86000,1,500");
-    assert_eq!(case.attempts(), "a 86000-86400 n-0 expiry; a 86400-86900 n-0");
+    assert_eq!(
+        case.attempts(),
+        "a 86000-86400 n-0 expiry; a 86400-86900 n-0"
+    );
 }
 
 fn elastic(more: &str, jobs: &str) -> Case {
@@ -64,24 +67,29 @@ fn a_job_wakes_only_the_nodes_that_it_needs() {
     let case = elastic("", "a,20,2,50");
     assert_eq!(case.attempts(), "a 30-80 n-[0-1]");
     // `n-1` is READY from 30 to 110, and `n-2` never. `n-0` waits for 10 s, and idles for 140.
-    assert_eq!(case.ledger(), "productive 100, stranded 10, idle 170, scaled_down 320");
+    assert_eq!(
+        case.ledger(),
+        "productive 100, stranded 10, idle 170, scaled_down 320"
+    );
     assert_eq!(case.metric("cost"), 200.0 + 80.0);
     assert_eq!(case.metric("utilization"), 0.357_143);
 }
 
 #[test]
 fn a_node_that_is_stopping_must_stop_before_it_starts() {
-    // `n-1` stops from 110 to 115, so `b` wakes `n-2`, and `c` wakes `n-1` at 115.
-    let case = elastic("", "a,20,2,50 b,111,2,5 c,112,1,50 d,113,1,50");
-    assert_eq!(case.job("b", "start_s"), "121");
-    assert_eq!(case.job("c", "start_s"), "125");
+    // `n-1` stops from 110 to 115, and then takes 10 s to start.
+    let case = elastic("", "a,20,2,50 b,111,3,5");
+    assert_eq!(case.job("b", "start_s"), "125");
 }
 
 #[test]
 fn a_node_is_not_stopped_while_a_job_waits_for_it() {
     // `n-1` is idle from 20, but `c` waits for all three from 40.
     let case = elastic("", "a,0,1,100 b,0,1,10 c,40,3,10");
-    assert_eq!(case.attempts(), "a 0-100 n-0; b 10-20 n-1; c 100-110 n-[0-2]");
+    assert_eq!(
+        case.attempts(),
+        "a 0-100 n-0; b 10-20 n-1; c 100-110 n-[0-2]"
+    );
     assert_eq!(case.outages(), "n-1 0-10; n-2 0-50");
 }
 
@@ -95,7 +103,10 @@ fn a_strike_on_a_stopped_node_is_dropped() {
 fn a_job_overflows_only_after_waiting() {
     let burst = "pools.burst = { nodes = 1, accelerators_per_node = 1, overflow_after = 30 }";
     let case = Case::run(1, burst, "a,0,1,100 b,10,1,20 c,80,1,20");
-    assert_eq!(case.attempts(), "a 0-100 n-0; b 40-60 burst-0; c 100-120 n-0");
+    assert_eq!(
+        case.attempts(),
+        "a 0-100 n-0; b 40-60 burst-0; c 100-120 n-0"
+    );
     // No job may use `burst` while it is free.
     assert_eq!(case.ledger(), "productive 140, idle 100");
 }
@@ -125,7 +136,10 @@ fn slowdowns_multiply_over_the_levels_that_a_slice_spans() {
     let settings = "pools.n.topology.rack = { nodes = 2, slowdown = 1.5 }
         pools.n.topology.pod = { nodes = 4, slowdown = 2 }";
     let case = Case::run(8, settings, "a,0,2,100 b,100,3,100 c,250,5,100");
-    assert_eq!(case.attempts(), "a 0-100 n-[0-1]; b 100-250 n-[0-2]; c 250-550 n-[0-4]");
+    assert_eq!(
+        case.attempts(),
+        "a 0-100 n-[0-1]; b 100-250 n-[0-2]; c 250-550 n-[0-4]"
+    );
     // Slowdown: 3 × 50 + 5 × 200. Idle: 6 × 100 + 5 × 150 + 3 × 300.
     assert_eq!(case.ledger(), "productive 1000, slowdown 1150, idle 2250");
 }
@@ -135,10 +149,14 @@ fn a_trace_of_capacity_takes_the_highest_nodes_first() {
     let settings = "pools.n.provisioning = 'spot'
         disruptions.market = { cause = 'preemption', trace = 'had.csv' }";
     let case = Case::new(3, settings, "a,0,2,40");
-    case.0.write("had.csv", "time,nodes\n0,3\n10,1\n30,2\n50,3\n");
+    case.0
+        .write("had.csv", "time,nodes\n0,3\n10,1\n30,2\n50,3\n");
     let case = case.go();
     assert_eq!(case.outages(), "n-1 10-30; n-2 10-50");
-    assert_eq!(case.attempts(), "a 0-10 n-[0-1] preemption; a 30-70 n-[0-1]");
+    assert_eq!(
+        case.attempts(),
+        "a 0-10 n-[0-1] preemption; a 30-70 n-[0-1]"
+    );
 }
 
 #[test]

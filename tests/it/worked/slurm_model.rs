@@ -9,7 +9,11 @@ fn slurm(keys: &str) -> String {
 
 /// When `x`, of this length, starts. `big` waits for `a`, and could run from 100 to 150.
 fn start(settings: &str, length: u32) -> f64 {
-    let case = Case::run(2, settings, &format!("a,0,1,100 big,1,2,50 x,10,1,{length}"));
+    let case = Case::run(
+        2,
+        settings,
+        &format!("a,0,1,100 big,1,2,50 x,10,1,{length}"),
+    );
     case.job("x", "start_s").parse().unwrap()
 }
 
@@ -28,8 +32,14 @@ fn a_booking_is_rounded_down() {
 
 #[test]
 fn a_job_past_the_window_books_nothing() {
-    assert_eq!(start(&slurm("bf_resolution = 1, bf_window = 89"), 500), 10.0);
-    assert_eq!(start(&slurm("bf_resolution = 1, bf_window = 90"), 500), 150.0);
+    assert_eq!(
+        start(&slurm("bf_resolution = 1, bf_window = 89"), 500),
+        10.0
+    );
+    assert_eq!(
+        start(&slurm("bf_resolution = 1, bf_window = 90"), 500),
+        150.0
+    );
 }
 
 #[test]
@@ -51,7 +61,10 @@ fn a_booking_takes_whole_nodes() {
         let settings = format!("pools.n.accelerators_per_node = 4\n{scheduler}");
         Case::run(1, &settings, "a,0,3,100 w,1,2,50 x,10,1,500").job("x", "start_s")
     };
-    assert_eq!([start(&slurm("bf_resolution = 1")), start("")], ["100", "10"]);
+    assert_eq!(
+        [start(&slurm("bf_resolution = 1")), start("")],
+        ["100", "10"]
+    );
 }
 
 #[test]
@@ -60,5 +73,8 @@ fn every_waiting_job_books() {
     let start = |scheduler: &str| {
         Case::run(3, scheduler, "a,0,2,100 b,1,2,50 c,2,3,50 x,10,1,500").job("x", "start_s")
     };
-    assert_eq!([start(&slurm("bf_resolution = 1")), start("")], ["200", "10"]);
+    assert_eq!(
+        [start(&slurm("bf_resolution = 1")), start("")],
+        ["200", "10"]
+    );
 }

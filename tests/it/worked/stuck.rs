@@ -17,10 +17,20 @@ fn when_its_pool_is_retired() {
 
 #[test]
 fn when_a_node_never_comes_back() {
-    for scheduler in ["backfill = 'none'", "backfill = 'easy'", "backfill = 'conservative'", "backfill = 'slurm'", "order = 'fairshare'", "cycle = 10"] {
-        let settings = format!("disruptions.fault = {{ cause = 'failure', trace = 'faults.csv' }}\nscheduler.{scheduler}");
+    for scheduler in [
+        "backfill = 'none'",
+        "backfill = 'easy'",
+        "backfill = 'conservative'",
+        "backfill = 'slurm'",
+        "order = 'fairshare'\nscheduler.calc_period = '10y'",
+        "cycle = 10",
+    ] {
+        let settings = format!(
+            "disruptions.fault = {{ cause = 'failure', trace = 'faults.csv' }}\nscheduler.{scheduler}"
+        );
         let case = Case::new(2, &settings, "a,0,2,100");
-        case.0.write("faults.csv", "node,start,duration\nn-1,10,forever\n");
+        case.0
+            .write("faults.csv", "node,start,duration\nn-1,10,forever\n");
         assert_stops(&case, "job a needs nodes that are out of service");
     }
 }
@@ -32,21 +42,28 @@ fn when_it_is_always_cut_before_it_saves() {
         "disruptions.d = { cause = 'restart', at = 0, every = 50, duration = 1 }",
         "pools.n.max_lifetime = 50",
     ] {
-        let case = Case::new(1, settings, ",checkpoint_interval,checkpoint_write a,0,1,100,45,6");
+        let case = Case::new(
+            1,
+            settings,
+            ",checkpoint_interval,checkpoint_write a,0,1,100,45,6",
+        );
         assert_stops(&case, "job a was cut 1000 times");
     }
 }
 
 #[test]
 fn when_it_never_fits_between_two_notices() {
-    let settings = "disruptions.d = { cause = 'restart', at = 50, every = 50, notice = 50, duration = 1 }";
-    assert_stops(&Case::new(1, settings, "a,0,1,100"), "job a ");
+    let settings = "disruptions.d = { cause = 'restart', at = '50y', every = '50y', notice = '50y', duration = 1 }";
+    assert_stops(&Case::new(1, settings, "a,0,1,51y"), "job a ");
 }
 
 #[test]
 fn when_its_nodes_are_never_all_there() {
-    let settings = "disruptions.d = { cause = 'restart', at = 0, every = 20, duration = 10, max_parallel = 1 }";
-    assert_stops(&Case::new(2, settings, "a,0,2,1"), "job a needs nodes that are out of service");
+    let settings = "disruptions.d = { cause = 'restart', at = 0, every = '20y', duration = '10y', max_parallel = 1 }";
+    assert_stops(
+        &Case::new(2, settings, "a,0,2,1"),
+        "job a needs nodes that are out of service",
+    );
 }
 
 #[test]

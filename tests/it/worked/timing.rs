@@ -15,19 +15,29 @@ fn jobs_start_only_at_multiples_of_the_cycle() {
 fn a_requeued_job_waits_out_the_delay_and_blocks_nobody() {
     let settings = format!("{FAULT}\nscheduler = {{ requeue_delay = 25, backfill = 'none' }}");
     let case = Case::run(1, &settings, "a,0,1,60 b,1,1,10");
-    assert_eq!(case.attempts(), "a 0-50 n-0 failure; b 55-65 n-0; a 75-135 n-0");
-    assert_eq!(case.ledger(), "productive 70, lost_work 50, idle 10, failure 5");
+    assert_eq!(
+        case.attempts(),
+        "a 0-50 n-0 failure; b 55-65 n-0; a 75-135 n-0"
+    );
+    assert_eq!(
+        case.ledger(),
+        "productive 70, lost_work 50, idle 10, failure 5"
+    );
 }
 
 #[test]
 fn the_cycle_follows_the_delay() {
     let settings = format!("{FAULT}\nscheduler = {{ requeue_delay = 25, cycle = 30 }}");
-    assert_eq!(Case::run(1, &settings, "a,0,1,60").attempts(), "a 0-50 n-0 failure; a 90-150 n-0");
+    assert_eq!(
+        Case::run(1, &settings, "a,0,1,60").attempts(),
+        "a 0-50 n-0 failure; a 90-150 n-0"
+    );
 }
 
 #[test]
 fn a_job_may_start_just_as_its_max_wait_ends() {
-    let state = |wait| Case::run(1, "", &format!(",max_wait a,0,1,100, b,10,1,5,{wait}")).job("b", "state");
+    let state =
+        |wait| Case::run(1, "", &format!(",max_wait a,0,1,100, b,10,1,5,{wait}")).job("b", "state");
     assert_eq!([state(90), state(89)], ["completed", "expired"]);
 }
 
@@ -56,7 +66,10 @@ fn not_before_counts_as_waiting_but_strands_nothing() {
 fn a_deadline_is_only_measured() {
     // `a` meets it just, `b` misses it, `c` is overdue at the horizon, and `d` is not yet due.
     let jobs = ",deadline a,0,1,10,10 b,0,1,10,19 c,0,1,500,90 d,0,1,10,101";
-    assert_eq!(Case::run(1, "horizon = 100", jobs).metric("deadline_met_share"), 0.333_333);
+    assert_eq!(
+        Case::run(1, "horizon = 100", jobs).metric("deadline_met_share"),
+        0.333_333
+    );
 }
 
 #[test]
@@ -64,7 +77,10 @@ fn an_interval_counts_from_the_nominal_end_of_the_last_outage() {
     let settings = "horizon = 300
         pools.n.transitions.restarting = 5
         disruptions.fault = { cause = 'failure', interval = 100, duration = 20 }";
-    assert_eq!(Case::run(1, settings, "a,0,1,1").outages(), "n-0 100-125; n-0 225-250");
+    assert_eq!(
+        Case::run(1, settings, "a,0,1,1").outages(),
+        "n-0 100-125; n-0 225-250"
+    );
 }
 
 #[test]
