@@ -130,7 +130,7 @@ impl Ahead {
         };
         let has_started = cluster.job(visit.slot).lane.is_none();
         let goes_on = has_started
-            || (cluster.quota_allows(visit.slot) && {
+            || (is_in_line(cluster, visit.slot) && {
                 self.entered += 1;
                 self.plan.enter(cluster, placer, visit.slot)
             });
@@ -147,7 +147,7 @@ impl Ahead {
             .queue
             .heads_before(before)
             .iter()
-            .filter(|head| cluster.quota_allows(head.slot));
+            .filter(|head| is_in_line(cluster, head.slot));
         let waiting: u32 = lanes
             .map(|head| cluster.queue.count_before(head.lane, before))
             .sum();
@@ -193,4 +193,9 @@ impl Ahead {
         };
         !queue.heads_before(before).iter().any(could_matter)
     }
+}
+
+/// A job that is over its quota, or may use no pool yet, holds nothing and adds no depth.
+fn is_in_line(cluster: &Cluster<'_>, slot: Slot) -> bool {
+    cluster.quota_allows(slot) && !cluster.kinds.get(cluster.job(slot).kind).sites.is_empty()
 }

@@ -16,7 +16,7 @@ fn text(value: impl std::fmt::Display) -> Option<String> {
 }
 
 fn seconds(time: Time) -> Option<String> {
-    plain(time / SECOND)
+    plain(time as f64 / SECOND as f64)
 }
 
 fn unless_zero(time: Time) -> Option<String> {
@@ -177,7 +177,11 @@ fn scheduler(world: &World) -> Keys {
         ]);
     }
     if own.backfill == "slurm" {
-        keys.extend([("bf_resolution", plain(10)), ("bf_window", plain(300))]);
+        keys.extend([
+            ("bf_interval", seconds(own.bf_interval)),
+            ("bf_resolution", seconds(own.bf_resolution)),
+            ("bf_window", seconds(own.bf_window)),
+        ]);
     }
     keys
 }

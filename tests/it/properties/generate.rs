@@ -89,7 +89,11 @@ pub fn world(seed: u64, policies: Scheduler, without: &[Feature]) -> World {
     }
     // On a coarse clock, many events coincide.
     dice.grain = dice.pick(&[1, 5, 10]);
-    dice.world(seed, policies)
+    let mut world = dice.world(seed, policies);
+    world.scheduler.bf_interval = dice.time(1, 30);
+    world.scheduler.bf_resolution = dice.time(1, 30);
+    world.scheduler.bf_window = dice.time(30, 600);
+    world
 }
 
 struct Dice {

@@ -18,7 +18,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use generate::{Feature, policies};
 use records::Records;
-use world::{Scheduler, World};
+use world::{SECOND, Scheduler, World};
 
 /// Checks the world of each seed below `count`.
 fn for_each(count: u64, make: impl Fn(u64) -> World, check: impl Fn(&World)) {
@@ -79,7 +79,13 @@ fn slurm_keeps_the_invariants() {
 
 fn equals_the_plain_simulator(backfill: &'static str, without: &[Feature]) {
     let without = [&plain::UNMODELLED, without].concat();
-    let make = |seed| generate::world(seed, policies(seed, backfill), &without);
+    let make = |seed| {
+        let mut world = generate::world(seed, policies(seed, backfill), &without);
+        // Any longer, and so many passes are refused.
+        world.horizon = world.horizon.map(|horizon| horizon.min(900 * SECOND));
+        world.scheduler.bf_interval = 1;
+        world
+    };
     for_each(40, make, |world| plain::check(world, &Records::of(world)));
 }
 
@@ -101,6 +107,11 @@ fn easy_equals_the_plain_simulator() {
 #[test]
 fn conservative_equals_the_plain_simulator_where_it_has_no_choice() {
     equals_the_plain_simulator("conservative", &plain::FREE_CHOICES);
+}
+
+#[test]
+fn slurm_equals_the_plain_simulator() {
+    equals_the_plain_simulator("slurm", &[Feature::Cycle]);
 }
 
 fn in_line(seed: u64, backfill: &'static str, without: &[Feature]) -> World {
@@ -130,7 +141,15 @@ fn conservative_keeps_its_promise_to_the_first_in_line() {
 }
 
 #[test]
-fn conservative_keeps_its_promise_to_all_in_line() {
+fn conservative_lets_no_job_starve() {
+    let make = |seed| in_line(seed, "conservative", &[Feature::Depth]);
+    for_each(20, make, |world| {
+        promise::check_all_get_their_turn(world, &Records::of(world))
+    });
+}
+
+#[test]
+fn conservative_keeps_its_promise_to_all_in_line_where_it_has_no_choice() {
     let without = [&plain::FREE_CHOICES[..], &[Feature::Limits, Feature::Depth]].concat();
     let make = |seed| in_line(seed, "conservative", &without);
     for_each(10, make, |world| {

@@ -111,3 +111,23 @@ pub fn check_all_in_line(world: &World, records: &Records) {
         );
     }
 }
+
+/// Whichever domains and shared nodes `conservative` plans with, it promises a new job no later
+/// start than if those that run ended, and then those that wait ran one at a time.
+pub fn check_all_get_their_turn(world: &World, records: &Records) {
+    let mut earlier: Vec<(Time, Time)> = Vec::new();
+    for (number, job) in world.jobs.iter().enumerate() {
+        let Some(attempt) = records.jobs[&format!("j{number}")].attempts.first() else {
+            continue;
+        };
+        let (started, waiting): (Vec<&(Time, Time)>, Vec<_>) =
+            earlier.iter().partition(|own| own.0 < job.submit);
+        let free = started.iter().map(|own| own.1).fold(job.submit, Time::max);
+        let promised = free + waiting.iter().map(|own| own.1 - own.0).sum::<Time>();
+        assert!(
+            attempt.start <= promised,
+            "j{number} was promised {promised}: {attempt:?}"
+        );
+        earlier.push((attempt.start, expected(world, job, attempt).0));
+    }
+}

@@ -112,6 +112,14 @@ fn a_job_overflows_only_after_waiting() {
 }
 
 #[test]
+fn a_job_that_may_not_yet_overflow_takes_up_no_depth() {
+    let settings = "pools.burst = { nodes = 1, accelerators_per_node = 1, overflow_after = 30 }
+        scheduler = { backfill = 'conservative', backfill_depth = 1 }";
+    let case = Case::run(1, settings, ",pool a,0,1,10,burst b,0,1,10,n");
+    assert_eq!(case.attempts(), "b 0-10 n-0; a 30-40 burst-0");
+}
+
+#[test]
 fn a_pool_is_capacity_and_cost_only_from_delivery_to_retirement() {
     let settings = format!(
         "pools.n.end = 50

@@ -2,7 +2,7 @@
 
 use crate::properties::records::{Attempt, Life, Records, time};
 use crate::properties::shape::{is_rejected, sites};
-use crate::properties::world::{NEVER, Time, World};
+use crate::properties::world::{Job, NEVER, Time, World};
 
 pub fn check(world: &World, records: &Records) {
     for (number, job) in world.jobs.iter().enumerate() {
@@ -17,6 +17,31 @@ pub fn check(world: &World, records: &Records) {
         for attempt in &life.attempts {
             check_eviction(world, records, life, attempt);
         }
+    }
+    if let Some((backlog, job)) = world
+        .filler
+        .as_ref()
+        .filter(|own| !is_rejected(world, &own.1))
+    {
+        let waits = |life: &&Life| {
+            let runs = life
+                .attempts
+                .last()
+                .is_some_and(|own| own.outcome == "unfinished");
+            life.is_filler && life.state() == "unfinished" && !runs
+        };
+        let waiting = records.jobs.values().filter(waits).count() as i64;
+        let is_homeless = is_rejected(
+            world,
+            &Job {
+                submit: records.end,
+                ..job.clone()
+            },
+        );
+        assert!(
+            waiting >= *backlog || is_homeless,
+            "the filler keeps only {waiting} waiting"
+        );
     }
     let ends = records.jobs.values().map(|life| time(&life.row, "end_s"));
     let last = ends.max().flatten().unwrap_or(0).max(world.warmup);

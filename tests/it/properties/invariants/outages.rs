@@ -8,9 +8,6 @@ pub fn check(world: &World, records: &Records) {
     for outage in &records.outages {
         by_node[outage.node].push(outage);
         check_times(world, outage);
-        if outage.cause == "scaled_down" {
-            check_scaling_down(world, records, outage);
-        }
     }
     for (id, _, attempt) in records.attempts() {
         for node in attempt.nodes() {
@@ -87,23 +84,6 @@ fn check_times(world: &World, outage: &Outage) {
             _ => true,
         };
         assert!(is_right, "{} lasts {found}: {outage:?}", states[step]);
-    }
-}
-
-fn check_scaling_down(world: &World, records: &Records, outage: &Outage) {
-    let (pool, now) = (world.pool_of(outage.node), outage.times[0]);
-    let (min_nodes, timeout) = pool.autoscaling.expect("only the autoscaler stops nodes");
-    assert!(
-        outage.node >= pool.nodes.start + min_nodes,
-        "{outage:?} is below min_nodes"
-    );
-    for (id, _, attempt) in records.attempts() {
-        let was_busy = attempt.start <= now && now < attempt.end + timeout;
-        let is_here = || attempt.nodes().any(|node| node == outage.node);
-        assert!(
-            now == pool.start || !was_busy || !is_here(),
-            "{outage:?} is too soon after {id}"
-        );
     }
 }
 

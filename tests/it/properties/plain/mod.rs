@@ -1,7 +1,8 @@
 //! A slow, plain simulator that must give the engine's schedule.
 //!
 //! It keeps no index and no event queue: it looks at every node and job whenever it needs to know
-//! anything. It leaves out what [`UNMODELLED`] lists, and Slurm's backfill, whose phase is drawn.
+//! anything. It leaves out what [`UNMODELLED`] lists. The phase of Slurm's periodic pass is drawn,
+//! so `bf_interval` must be one microsecond, which makes every pass periodic.
 
 mod eviction;
 mod nodes;
@@ -149,16 +150,25 @@ impl<'a> Plain<'a> {
     }
 
     fn run(&mut self) {
+        let mut has_changed = true;
         loop {
             self.end_attempts();
             if self.is_done() {
                 break;
             }
+            let before = self.starts();
             self.finish_instant();
+            has_changed |= self.starts() > before;
             if self.is_done() {
                 break;
             }
-            let next = self.next_time();
+            let mut next = self.next_time();
+            let is_slurm = self.world.scheduler.backfill == "slurm";
+            let ticks = is_slurm && has_changed && !self.queue().is_empty();
+            has_changed = !ticks || next == self.now + 1;
+            if ticks {
+                next = self.now + 1;
+            }
             assert!(next < NEVER, "the plain simulator is stuck at {}", self.now);
             self.count_free(next);
             self.now = next;
@@ -166,6 +176,11 @@ impl<'a> Plain<'a> {
         while let Some(running) = self.running.first() {
             self.stop(running.job, "unfinished", 0);
         }
+    }
+
+    fn starts(&self) -> usize {
+        let ended = self.jobs.iter().map(|life| life.attempts.len());
+        self.running.len() + ended.sum::<usize>()
     }
 
     fn is_done(&self) -> bool {

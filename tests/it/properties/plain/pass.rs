@@ -27,7 +27,7 @@ impl<'a> Plain<'a> {
         }
         let (scheduler, mut plan, mut depth) = (&self.world.scheduler, Plan::default(), 0);
         for job in self.in_order(self.queue()) {
-            if scheduler.backfill == "conservative" && depth >= scheduler.depth {
+            if matches!(scheduler.backfill, "conservative" | "slurm") && depth >= scheduler.depth {
                 break;
             }
             let is_within_quota = self.quota_allows(job, &self.running);
@@ -51,7 +51,7 @@ impl<'a> Plain<'a> {
                     }
                     depth += usize::from(depth > 0);
                 }
-                None if is_within_quota => {
+                None if is_within_quota && !self.jobs[job].sites.is_empty() => {
                     plan.enter(self, job);
                     depth += 1;
                 }
@@ -99,14 +99,8 @@ impl<'a> Plain<'a> {
         site: &Site,
         running: &[Running],
     ) -> Room<'a> {
-        let mut room = self.until(
-            self.now + self.planned_length(job, site),
-            self.room(running),
-        );
-        for &pool in &plan.blocked {
-            room.open[self.world.pools[pool].nodes.clone()].fill(false);
-        }
-        room
+        let span = self.now..self.now + self.planned_length(job, site);
+        plan.close(&span, self.until(span.end, self.room(running)))
     }
 
     /// The job's attempt, if it may start there with only these others running.

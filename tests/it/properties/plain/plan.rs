@@ -1,14 +1,17 @@
 //! What the jobs that could not start hold against those behind them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{Plain, Running};
+use crate::properties::room::Room;
 use crate::properties::shape::Site;
-use crate::properties::world::Time;
+use crate::properties::world::{NEVER, Time};
 
 #[derive(Default)]
 pub struct Plan {
-    pub blocked: Vec<usize>,
+    /// Nodes that no later job may have at any time of a span, or until just as it begins.
+    bookings: Vec<(Range<Time>, Vec<usize>)>,
     reservations: Vec<Reservation>,
 }
 
@@ -22,9 +25,22 @@ impl Plan {
         let sites = &plain.jobs[job].sites;
         match plain.world.scheduler.backfill {
             "greedy" => {}
-            "none" => self
-                .blocked
-                .extend(sites.iter().flat_map(|site| &site.pools)),
+            "none" => {
+                let pools = sites.iter().flat_map(|site| &site.pools);
+                let nodes = pools.flat_map(|&pool| plain.world.pools[pool].nodes.clone());
+                self.bookings.push((0..NEVER, nodes.collect()));
+            }
+            "slurm" => {
+                let possible = sites
+                    .iter()
+                    .filter_map(|site| self.earliest_booking(plain, job, site));
+                if let Some((span, nodes)) = possible.min_by_key(|own| own.0.start) {
+                    let step = plain.world.scheduler.bf_resolution;
+                    let start = (span.start / step * step).max(plain.now);
+                    self.bookings
+                        .push((start..(span.end / step * step).max(start + step), nodes));
+                }
+            }
             _ => {
                 let possible = sites
                     .iter()
@@ -33,6 +49,36 @@ impl Plan {
                     .extend(possible.min_by_key(|own| own.span.start));
             }
         }
+    }
+
+    /// Closes the nodes that are booked against an attempt.
+    pub fn close<'a>(&self, span: &Range<Time>, mut room: Room<'a>) -> Room<'a> {
+        for (booked, nodes) in &self.bookings {
+            if booked.start <= span.end && span.start < booked.end {
+                nodes.iter().for_each(|&node| room.open[node] = false);
+            }
+        }
+        room
+    }
+
+    fn earliest_booking(
+        &self,
+        plain: &Plain<'_>,
+        job: usize,
+        site: &Site,
+    ) -> Option<(Range<Time>, Vec<usize>)> {
+        let (length, scheduler) = (plain.planned_length(job, site), &plain.world.scheduler);
+        let mut times = BTreeSet::from_iter(plain.running.iter().map(Running::expected_end));
+        times.extend(self.bookings.iter().map(|own| own.0.end).chain([plain.now]));
+        times
+            .range(..=plain.now + scheduler.bf_window)
+            .find_map(|&time| {
+                let span = time..time + length;
+                let staying = plain.running.iter().filter(|own| own.expected_end() > time);
+                let room = self.close(&span, plain.until(span.end, plain.room(staying)));
+                let holds = room.place(&site.pools, &site.shape, scheduler.placement)?;
+                Some((span, holds.iter().map(|hold| hold.node).collect()))
+            })
     }
 
     fn earliest(&self, plain: &Plain<'_>, job: usize, site: &Site) -> Option<Reservation> {
