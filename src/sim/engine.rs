@@ -203,7 +203,7 @@ impl<O: Observer> Sim<'_, O> {
             return Ok(());
         }
         Err(RunError(format!(
-            "the run has more than {} strikes and timer ticks by {} s; lengthen the disruptions' intervals or set a shorter `horizon`",
+            "the run has more than {} strikes and timer ticks by {} s; lengthen the disruptions' intervals or `calc_period`, or set a shorter `horizon`",
             limits::STRIKES,
             self.now()
         )))

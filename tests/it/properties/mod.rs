@@ -142,7 +142,15 @@ fn conservative_keeps_its_promise_to_the_first_in_line() {
 
 #[test]
 fn conservative_lets_no_job_starve() {
-    let make = |seed| in_line(seed, "conservative", &[Feature::Depth]);
+    let make = |seed| {
+        let mut world = in_line(seed, "conservative", &[Feature::Depth]);
+        // Were one of these let through wrongly, it would put others off for very long.
+        let first_long = world.jobs.len() / 2;
+        for job in &mut world.jobs[first_long..] {
+            (job.runtime, job.time_limit, job.checkpoint) = (job.runtime * 100, None, None);
+        }
+        world
+    };
     for_each(20, make, |world| {
         promise::check_all_get_their_turn(world, &Records::of(world))
     });
