@@ -81,9 +81,13 @@ fn equals_the_plain_simulator(backfill: &'static str, without: &[Feature]) {
     let without = [&plain::UNMODELLED, without].concat();
     let make = |seed| {
         let mut world = generate::world(seed, policies(seed, backfill), &without);
-        // Any longer, and so many passes are refused.
-        world.horizon = world.horizon.map(|horizon| horizon.min(900 * SECOND));
-        world.scheduler.bf_interval = 1;
+        if backfill == "slurm" {
+            world.scheduler.bf_interval = 1;
+            // So many passes would be refused over a longer time, and a microsecond of age is lost
+            // in the rounding of priorities.
+            world.horizon = world.horizon.map(|horizon| horizon.min(900 * SECOND));
+            world.scheduler.weights[0] = 0.0;
+        }
         world
     };
     for_each(40, make, |world| plain::check(world, &Records::of(world)));
