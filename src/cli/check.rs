@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::output::Ignored;
 use super::source::{DEFAULT_SCENARIO, Source};
 use super::{Failure, print, tell};
 use crate::report::overview::Overview;
@@ -24,6 +25,8 @@ pub struct Args {
     /// Print the totals as JSON in place of the tables
     #[arg(long, help_heading = "Output")]
     json: bool,
+    #[command(flatten)]
+    _ignored: Ignored,
 }
 
 pub fn run(args: &Args, policies: &Policies) -> Result<(), Failure> {

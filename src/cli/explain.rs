@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::output::Ignored;
 use super::source::Source;
 use super::{Failure, print};
 use crate::experiment::explain::{explain, find_job};
@@ -29,6 +30,10 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     source: Source,
+    #[arg(long = "quiet", short = 'q', hide = true)]
+    _quiet: bool,
+    #[command(flatten)]
+    _ignored: Ignored,
 }
 
 pub fn run(args: &Args, policies: &Policies) -> Result<(), Failure> {

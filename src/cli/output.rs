@@ -44,6 +44,18 @@ impl Destination {
     }
 }
 
+/// The flags of `run` that mean nothing to a command which writes no result. It takes them all the
+/// same, so that a run's command line needs only another verb.
+#[derive(clap::Args)]
+pub struct Ignored {
+    #[arg(long = "out", short = 'o', hide = true)]
+    _out: Option<PathBuf>,
+    #[arg(long = "threads", short = 'j', hide = true)]
+    _threads: Option<u16>,
+    #[arg(long = "summary-only", hide = true)]
+    _summary_only: bool,
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct Output {

@@ -123,3 +123,18 @@ fn the_schema_gives_editors_the_keys_their_words_and_their_meanings() {
     let words = json!(["none", "greedy", "easy", "conservative", "slurm"]);
     assert_eq!(backfill["anyOf"][0]["enum"], words);
 }
+
+#[test]
+fn check_and_explain_take_a_runs_flags_and_write_nothing() {
+    let sandbox = Sandbox::with(crate::worlds::FOUR_JOBS);
+    let flags = "--out out --threads 1 --summary-only --quiet --json --seed 1 -r 2";
+    for command in ["check", "explain scenario.toml batch-1"] {
+        assert!(
+            sandbox
+                .run(&format!("{command} {flags}"))
+                .stdout
+                .starts_with('{')
+        );
+    }
+    assert_eq!(sandbox.files(".").len(), 1);
+}
