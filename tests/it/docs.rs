@@ -73,6 +73,16 @@ fn run_commands_of(page: &str) {
 }
 
 #[test]
+fn the_sample_of_explain_is_what_it_prints() {
+    let sandbox = Sandbox::with(&read("scenarios/gpu-cluster.toml"));
+    let story = sandbox.run("explain scenario.toml pretraining-112").stdout;
+    assert!(
+        read("docs/reports.md").contains(&format!("```text\n{story}```")),
+        "{story}"
+    );
+}
+
+#[test]
 fn every_page_with_commands_is_run_and_listed() {
     for page in pages() {
         assert_eq!(
