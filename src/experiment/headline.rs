@@ -66,6 +66,15 @@ impl Headline {
         )
     }
 
+    /// Puts first the metrics of the tables that hold these keys, as a sweep over a rollout's pace
+    /// asks above all how long it takes.
+    pub fn lead_with<'a>(&mut self, keys: impl Iterator<Item = &'a String> + Clone) {
+        let table = |key: &str| key.rsplit_once('.').map(|(table, _)| table.to_owned());
+        self.0.sort_by_cached_key(|metric, _| {
+            table(metric).is_none() || keys.clone().all(|key| table(key) != table(metric))
+        });
+    }
+
     /// Shows the optional metrics that have something to say in `results`.
     pub fn consider(&mut self, results: &Results) {
         for (name, shown) in &mut self.0 {

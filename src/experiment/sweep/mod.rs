@@ -76,6 +76,10 @@ impl Sweep {
         let keys = grid.keys().clone();
         grid.align(&grid::places(&keys, 0), |_| None)?;
         let first = grid.first()?;
+        let mut headline = Headline::new(metrics, &first.scenario);
+        if metrics.is_empty() {
+            headline.lead_with(keys.keys());
+        }
         let mut manifest = Manifest {
             format: FORMAT,
             podsim: VERSION.to_owned(),
@@ -85,7 +89,7 @@ impl Sweep {
             replications: first.scenario.replications,
             command,
             keys,
-            headline: Headline::new(metrics, &first.scenario),
+            headline,
             warnings: Vec::new(),
             scenario: first.to_toml(),
         };
