@@ -198,14 +198,7 @@ impl Grid {
 
     /// The scenario at these places of the keys' values. Input files are read once for all.
     pub fn resolve(&self, places: &[usize]) -> Result<Resolved, InputError> {
-        let file = self.keys.get_index_of(FILE).map_or(0, |key| places[key]);
-        let mut varied = assignments(&self.keys, places);
-        let variant = varied
-            .iter()
-            .find(|(key, _)| *key == VARIANT)
-            .map(|(_, name)| *name);
-        varied.retain(|(key, _)| ![VARIANT, FILE].contains(key));
-        let document = self.document(file, variant.or(self.variant.as_deref()), &varied)?;
+        let document = self.document_at(places)?;
         // It is first resolved as it was given, so that an error names only the user's overrides.
         let resolved = self.checked(&document)?;
         let own = (resolved.scenario.seed, resolved.scenario.replications);
@@ -220,6 +213,22 @@ impl Grid {
             .with("seed", &seed.to_string())?
             .with("replications", &replications.to_string())?;
         self.checked(&aligned)
+    }
+
+    /// Whether any pool is enabled at these places, without which there is nothing to run.
+    pub fn has_nodes(&self, places: &[usize]) -> Result<bool, InputError> {
+        Ok(!self.document_at(places)?.disables_all_pools())
+    }
+
+    fn document_at(&self, places: &[usize]) -> Result<Document, InputError> {
+        let file = self.keys.get_index_of(FILE).map_or(0, |key| places[key]);
+        let mut varied = assignments(&self.keys, places);
+        let variant = varied
+            .iter()
+            .find(|(key, _)| *key == VARIANT)
+            .map(|(_, name)| *name);
+        varied.retain(|(key, _)| ![VARIANT, FILE].contains(key));
+        self.document(file, variant.or(self.variant.as_deref()), &varied)
     }
 
     /// Resolves a document whose policies accept their settings.
@@ -241,11 +250,14 @@ impl Grid {
         if let Some(name) = variant.filter(|&name| name != BASE || declared(name)) {
             document = document.with_variant(name)?;
         }
-        let settings = self
+        let mut settings = self
             .settings
             .iter()
             .map(|(key, value)| (key.as_str(), value.as_str()));
-        let mut overrides = settings.chain(varied.iter().copied());
-        overrides.try_fold(document, |document, (key, value)| document.with(key, value))
+        document =
+            settings.try_fold(document, |document, (key, value)| document.with(key, value))?;
+        varied.iter().try_fold(document, |document, (key, value)| {
+            document.with_varied(key, value)
+        })
     }
 }

@@ -16,7 +16,8 @@ use crate::model::{
     Scope, Timing, limits,
 };
 
-/// The enabled disruptions of a scenario whose pools and partitions are already read.
+/// The enabled disruptions of a scenario whose pools and partitions are already read. One that
+/// could strike only disabled pools is left out.
 pub fn disruptions(root: &Field, scenario: &Scenario, files: &Files) -> Result<Vec<Disruption>> {
     let scheduler = root.get("scheduler");
     let setting = |key| scheduler.as_ref().and_then(|table| table.get(key));
@@ -41,8 +42,8 @@ pub fn disruptions(root: &Field, scenario: &Scenario, files: &Files) -> Result<V
             .find(|cause| cause.name() == word);
         if let Some(cause) = cause
             && table.is_enabled()?
+            && let Some(disruption) = reader.disruption(name, cause, &table)?
         {
-            let disruption = reader.disruption(name, cause, &table)?;
             targets += u64::from(nodes::count(&disruption.nodes));
             if targets > limits::TARGETS {
                 let problem = format!(
@@ -75,13 +76,16 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn disruption(&self, name: &str, cause: Cause, table: &Field) -> Result<Disruption> {
+    fn disruption(&self, name: &str, cause: Cause, table: &Field) -> Result<Option<Disruption>> {
         let scope = match table.read("scope", Field::text)? {
             Some(word) if word.eq_ignore_ascii_case("pool") => Scope::Pool,
             Some(level) if !level.eq_ignore_ascii_case("node") => Scope::Level(level),
             _ => Scope::Node,
         };
         let nodes = self.targets(table, cause, &scope)?;
+        if nodes.is_empty() {
+            return Ok(None);
+        }
         let timing = self.timing(table, &nodes)?;
         let duration = if table.has("trace") {
             table.refuse(&["duration"], "with a `trace`, which has its own")?;
@@ -92,7 +96,7 @@ impl Reader<'_> {
         } else {
             sampled(&table.require("duration")?, self.files)?
         };
-        Ok(Disruption {
+        Ok(Some(Disruption {
             name: name.to_owned(),
             cause,
             timing,
@@ -105,7 +109,7 @@ impl Reader<'_> {
             drain_timeout: table
                 .read("drain_timeout", Field::duration)?
                 .or(self.drain_timeout),
-        })
+        }))
     }
 
     fn drain(&self, table: &Field, cause: Cause) -> Result<Drain> {
@@ -127,11 +131,14 @@ impl Reader<'_> {
     /// The nodes that it may strike.
     fn targets(&self, table: &Field, cause: Cause, scope: &Scope) -> Result<Vec<Range<NodeId>>> {
         let all = &self.scenario.pools;
+        let nodes_of = |pools: Vec<&Pool>| {
+            let ranges = pools.into_iter().map(Pool::node_ids);
+            ranges.filter(|range| !range.is_empty()).collect()
+        };
         let Some((key, field)) = table.one_of(&["pool", "nodes"])? else {
             let apt: Vec<_> = all
                 .iter()
                 .filter(|pool| obstacle(pool, cause, scope).is_none())
-                .map(Pool::node_ids)
                 .collect();
             // Of several pools' obstacles, that of one which the cause applies to says the most.
             let nearest = all
@@ -140,7 +147,7 @@ impl Reader<'_> {
                 .unwrap_or(&all[0]);
             return match obstacle(nearest, cause, scope).filter(|_| apt.is_empty()) {
                 Some((key, error)) => Err(table.require(key)?.locate(error)),
-                None => Ok(apt),
+                None => Ok(nodes_of(apt)),
             };
         };
         let ranges = if key == "nodes" {
@@ -161,7 +168,7 @@ impl Reader<'_> {
             }
             ids.sort_unstable();
             ids.dedup();
-            ids.into_iter().map(|id| all[id].node_ids()).collect()
+            nodes_of(ids.into_iter().map(|id| &all[id]).collect())
         };
         let mut struck = ranges
             .iter()

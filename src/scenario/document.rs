@@ -80,6 +80,28 @@ impl Document {
             .collect()
     }
 
+    /// Sets a key as `--vary` does: a range of a pool's `nodes` may begin at 0, which disables it.
+    pub fn with_varied(&self, key: &str, value: &str) -> Result<Self> {
+        let is_pool = |table: &&str| {
+            split_key(table).is_some_and(|path| {
+                path.len() == 2 && path[0] == "pools" && self.root.find(&path).is_some()
+            })
+        };
+        match key.strip_suffix(".nodes").filter(is_pool) {
+            Some(pool) if value == "0" => {
+                let mut next = self.with(&format!("{pool}.enabled"), "false")?;
+                next.overrides[self.overrides.len()] = quote(&format!("{key}={value}"));
+                Ok(next)
+            }
+            _ => self.with(key, value),
+        }
+    }
+
+    pub fn disables_all_pools(&self) -> bool {
+        let pools = self.field().named("pools");
+        !pools.is_empty() && pools.iter().all(|(_, pool)| pool.is_enabled() == Ok(false))
+    }
+
     pub fn with_variant(&self, name: &str) -> Result<Self> {
         let variant = self
             .root

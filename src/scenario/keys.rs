@@ -56,6 +56,7 @@ pub const VARIANT: &[Key] = SCENARIO.split_at(SCENARIO.len() - 2).0;
 
 #[rustfmt::skip]
 pub const POOL: &[Key] = &[
+    key("enabled", Flag, Is("true"), "`false` leaves the pool with no nodes; jobs and disruptions may still name it."),
     key("nodes", whole(1, limits::NODES), Unset, "How many nodes; they are named `POOL-0`, `POOL-1`, and so on."),
     key("names", List(&Text), Unset, "The nodes' names as a host list, in place of `nodes`."),
     key("accelerators_per_node", whole(1, limits::ACCELERATORS_PER_NODE), Unset, "Accelerators in each node."),

@@ -136,11 +136,14 @@ impl Quantity {
 
     /// The range in words: "from 1 to 256".
     pub fn range(self) -> String {
-        let (least, most) = (self.least, self.most);
+        let spell = |end: f64| match end.abs() {
+            1e15.. => format!("{end:.0e}"),
+            _ => end.to_string(),
+        };
+        let least = spell(self.least);
         let most = match self.unit {
-            Unit::Seconds => format!("{} years", most / Micros::years(1).as_secs()),
-            _ if most >= 1e15 => format!("{most:.0e}"),
-            _ => most.to_string(),
+            Unit::Seconds => format!("{} years", self.most / Micros::years(1).as_secs()),
+            _ => spell(self.most),
         };
         if self.above {
             format!("above {least} and up to {most}")

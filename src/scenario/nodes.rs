@@ -80,6 +80,9 @@ impl<'a> NodeIndex<'a> {
             .iter()
             .position(|stem| Some(stem.as_str()) == close)
             .unwrap_or(0)];
+        if pool.nodes == 0 {
+            return format!("pool `{}` is disabled, so it has no nodes", pool.name);
+        }
         format!(
             "the nodes of pool `{}` are `{}` to `{}`",
             pool.name,

@@ -35,6 +35,12 @@ pub fn pools(root: &Field, files: &Files) -> Result<Vec<Pool>> {
         }
         pools.push(pool);
     }
+    if nodes == 0 {
+        return Err(root.require("pools")?.error(
+            "no pool has any nodes",
+            "keep one enabled, with at least 1 node",
+        ));
+    }
     if let Some((pool, name)) = nodes::NodeIndex::new(&pools).repeated_name() {
         let field = tables[pool].1.require("names")?;
         return Err(field.error(
@@ -105,6 +111,10 @@ fn pool(name: &str, table: &Field, first_node: NodeId, files: &Files) -> Result<
         let state = NodeState::all().find(|state| same_word(state.name(), name));
         pool.transitions
             .extend(state.zip(Some(sampled(&field, files)?)));
+    }
+    if !table.is_enabled()? {
+        // It stays, so that whatever names it is still valid, and results keep their columns.
+        (pool.nodes, pool.names, pool.autoscaling) = (0, None, None);
     }
     Ok(pool)
 }

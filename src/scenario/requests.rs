@@ -1,6 +1,6 @@
 //! Checks what a workload's jobs ask for against the cluster.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::field::Result;
 use super::pools;
@@ -133,7 +133,9 @@ pub fn check(read: &Read, scenario: &Scenario) -> Result<Vec<String>> {
         format!(
             "{} names {what} that the scenario lacks ({}), so {} of its jobs may use any pool and may wait less than they did; to keep them apart, {fix}.",
             source.name(),
-            listing(tally.keys()),
+            listing(IndexSet::<&str>::from_iter(
+                tally.keys().flat_map(|list| split(Some(list)))
+            )),
             tally.values().sum::<u64>(),
         )
     };

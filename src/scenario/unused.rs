@@ -30,6 +30,13 @@ impl Resolved {
         }
         search.accounts(&root);
         let table = |group, name| root.get(group)?.get(name);
+        for own in scenario.pools.iter().filter(|own| own.nodes == 0) {
+            let nodes = table("pools", &own.name).and_then(|table| table.get("nodes"));
+            let overridden = nodes.filter(|nodes| nodes.node.line.is_none());
+            search.found.extend(overridden.map(|nodes| {
+                nodes.problem("this has no effect while the pool's `enabled` is `false`")
+            }));
+        }
         for own in &scenario.disruptions {
             if let Some(table) = table("disruptions", &own.name) {
                 search.disruption(&table, own);

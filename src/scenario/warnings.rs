@@ -25,7 +25,8 @@ pub fn about_cluster(scenario: &Scenario) -> Vec<String> {
         .iter()
         .any(|pool| pool.price_per_accelerator_hour.is_some());
     let mut warnings = Vec::new();
-    for (id, pool) in scenario.pools.iter().enumerate() {
+    let pools = scenario.pools.iter().enumerate();
+    for (id, pool) in pools.filter(|(_, pool)| pool.nodes > 0) {
         if pool.provisioning.can_be_preempted() && !preempted.contains(&id) {
             let kind = if pool.provisioning == Provisioning::Spot {
                 "spot"

@@ -133,6 +133,32 @@ fn several_keys_give_the_cheapest_mix() {
 }
 
 #[test]
+fn the_cheapest_mix_may_do_without_a_pool() {
+    // All four jobs must run at once: on four small nodes for 32, or on two large ones for 24.
+    let scenario = format!("{FOUR_JOBS}[pools.big]\nnodes = 1\naccelerators_per_node = 12");
+    let sandbox = Sandbox::with(&scenario);
+    let plan =
+        "plan --goal 'wait_max_s = 0' --replications 1 --out out --vary pools.gpu.nodes=0..6";
+    sandbox.run(&format!("{plan} --vary pools.big.nodes=0..6"));
+    assert_eq!(
+        sandbox.json("out/plan.json")["values"],
+        json!({"pools.gpu.nodes": 0, "pools.big.nodes": 2})
+    );
+    let again = sandbox.run("run out/scenario.toml --out again").stdout;
+    assert!(again.contains("24 accelerators on 2 nodes"), "{again}");
+    let printed = sandbox.run("check out/scenario.toml --set pools.gpu.nodes=3");
+    assert!(printed.stderr.contains("no effect"), "{}", printed.stderr);
+    sandbox.refuses("run --set pools.gpu.nodes=0", "too small");
+    let (_, alone) = self::plan(
+        FOUR_JOBS,
+        0,
+        "--vary pools.gpu.nodes=0..6 --goal 'wait_max_s <= 1d'",
+    );
+    assert_eq!(reason(&alone, 0), "it has no nodes");
+    Sandbox::with(FOUR_JOBS).refuses("run --set pools.gpu.enabled=false", "no pool has any nodes");
+}
+
+#[test]
 fn the_folder_holds_the_answers_run_whatever_the_threads() {
     let sandbox = Sandbox::with(STORMY);
     let plan = "plan --vary pools.gpu.nodes=2..12 --goal 'wait_p95_s <= 30m' --confidence 60%";

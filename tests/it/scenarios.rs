@@ -37,6 +37,16 @@ fn each_is_valid_in_every_variant_and_runs_without_a_warning() {
 }
 
 #[test]
+fn the_first_example_has_no_warning_with_all_its_replications() {
+    assert_eq!(
+        shipped("gpu-cluster")
+            .run("run --summary-only --quiet")
+            .stderr,
+        ""
+    );
+}
+
+#[test]
 fn the_starter_runs_in_an_empty_folder() {
     let sandbox = Sandbox::empty();
     sandbox.run("init");
@@ -88,4 +98,48 @@ fn backfill_and_short_jobs_first_shorten_the_mean_wait() {
     let wait = |variant| mean(variant, "wait_mean_s");
     assert!(wait("easy").max(wait("conservative")).max(wait("slurm")) < wait("fifo"));
     assert!(wait("shortest-first") < wait("easy"));
+}
+
+#[test]
+fn a_disabled_pool_is_as_good_as_none_under_every_policy() {
+    let sandbox = shipped("gpu-cluster");
+    let mut without: toml::Table = sandbox.read("scenario.toml").parse().unwrap();
+    without["pools"].as_table_mut().unwrap().remove("spot");
+    without["disruptions"]
+        .as_table_mut()
+        .unwrap()
+        .remove("spot-reclaim");
+    without["workloads"]["experiments"]["pool"] = "h100".into();
+    sandbox.write("without.toml", without.to_string());
+    for scheduler in [
+        "{ backfill = \"easy\", placement = \"spread\" }",
+        "{ backfill = \"conservative\", order = \"sjf\", eviction = \"order\" }",
+        "{ backfill = \"slurm\", placement = \"consecutive\", order = \"fairshare\" }",
+    ] {
+        let flags = format!(
+            "-r 1 --set horizon=2d --set warmup=0 --set pools.h100.nodes=128 --set 'scheduler={scheduler}'"
+        );
+        sandbox.run(&format!(
+            "run {flags} --set pools.spot.enabled=false --out disabled"
+        ));
+        sandbox.run(&format!("run without.toml {flags} --out without"));
+        for file in ["attempts.csv", "ledger.csv"] {
+            let read = |dir| sandbox.read(&format!("{dir}/{file}"));
+            assert!(
+                read("disabled") == read("without"),
+                "{file} with {scheduler}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_sweep_over_a_rollouts_pace_says_first_how_long_it_takes() {
+    let printed = shipped("rolling-upgrade")
+        .run("sweep --vary disruptions.upgrade.max_parallel=8,32 -r 1 --summary-only");
+    assert!(
+        printed.stdout.contains("2 points, the time to finish"),
+        "{}",
+        printed.stdout
+    );
 }

@@ -11,7 +11,7 @@ use crate::sim::RunError;
 
 pub struct Candidate {
     pub label: String,
-    /// Empty if a replication ended in an error.
+    /// Empty if it could not be run to its end.
     pub samples: Samples,
     /// Of the replications, those that met all goals.
     pub share: f64,
@@ -31,13 +31,14 @@ impl Candidate {
         question: &Question,
     ) -> Self {
         let goals = &question.goals;
-        let (flaw, samples) = match run {
-            Ok(samples) => (flaw(&resolved.scenario, &samples, goals), samples),
-            Err(error) => (
-                Some(format!("its run failed ({error})")),
-                Samples::default(),
-            ),
+        let samples = match run {
+            Ok(samples) => samples,
+            Err(error) => {
+                let reason = format!("its run failed ({})", one_line(&error));
+                return Self::without_result(label, reason, question);
+            }
         };
+        let flaw = flaw(&resolved.scenario, &samples, goals);
         let columns: Vec<_> = goals
             .iter()
             .map(|goal| samples.column(&goal.metric))
@@ -51,7 +52,7 @@ impl Candidate {
             };
             (0..count).filter(meets).count()
         };
-        let share_of = |part: usize| part as f64 / count.max(1) as f64;
+        let share_of = |part: usize| part as f64 / count as f64;
         let all = meeting(0..goals.len());
         let each: Vec<usize> = (0..goals.len())
             .map(|goal| meeting(goal..goal + 1))
@@ -72,6 +73,17 @@ impl Candidate {
             sound: flaw.is_none(),
             reason: flaw.or(missed),
             samples,
+        }
+    }
+
+    pub(super) fn without_result(label: String, reason: String, question: &Question) -> Self {
+        Self {
+            label,
+            samples: Samples::default(),
+            share: 0.0,
+            goal_shares: vec![0.0; question.goals.len()],
+            reason: Some(reason),
+            sound: false,
         }
     }
 
@@ -106,6 +118,13 @@ impl Candidate {
             objective: question.minimize.as_ref().map_or(0.0, objective),
         }
     }
+}
+
+/// An error's lines as the clauses of one sentence.
+fn one_line(error: &RunError) -> String {
+    let text = error.to_string();
+    let lines = text.lines().map(|line| line.trim().trim_end_matches('.'));
+    Vec::from_iter(lines).join("; ")
 }
 
 /// What makes a candidate fail whatever its metrics say.

@@ -76,7 +76,10 @@ impl Planner {
         grid.align(&top, |model| {
             (!model.sets("replications")).then_some(REPLICATIONS)
         })?;
-        grid.resolve(&vec![0; top.len()])?;
+        let bottom = vec![0; top.len()];
+        if grid.has_nodes(&bottom)? {
+            grid.resolve(&bottom)?;
+        }
         let scenario = grid.resolve(&top)?.scenario;
         if question.minimize.is_none() && (dimensions.len() > 1 || main.is_none()) {
             let priced = scenario
@@ -98,11 +101,14 @@ impl Planner {
         let mut evaluated = BTreeMap::new();
         let mut checked = false;
         let answer = search::search(&self.dimensions, &mut |point| {
-            let resolved = self.grid.resolve(point)?;
             let label = grid::label(self.grid.keys(), point);
-            starting(&label);
-            let candidate =
-                Candidate::judge(label, &resolved, runner.samples(&resolved), &self.question);
+            let candidate = if self.grid.has_nodes(point)? {
+                let resolved = self.grid.resolve(point)?;
+                starting(&label);
+                Candidate::judge(label, &resolved, runner.samples(&resolved), &self.question)
+            } else {
+                Candidate::without_result(label, "it has no nodes".to_owned(), &self.question)
+            };
             if !checked && candidate.samples.count() > 0 {
                 self.check_metrics(&candidate)?;
                 checked = true;
