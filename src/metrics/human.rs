@@ -73,6 +73,15 @@ pub fn value(unit: Unit, value: f64) -> String {
     }
 }
 
+/// The part of an interval that a metric can reach: Student's may pass below 0, or above 100%.
+pub fn possible(unit: Unit, low: Option<f64>, high: Option<f64>) -> Option<(f64, f64)> {
+    let most = match unit {
+        Unit::Share => 1.0,
+        _ => f64::INFINITY,
+    };
+    Some((low?.max(0.0), high?.min(most)))
+}
+
 /// A metric's value in its unit, or a dash if it has none.
 pub fn metric(name: &str, amount: Option<f64>) -> String {
     amount.map_or_else(
@@ -109,6 +118,13 @@ mod tests {
             values.map(number),
             ["0", "0.0123", "4.5", "10", "100", "-45,678"]
         );
+    }
+
+    #[test]
+    fn an_interval_stops_at_what_the_metric_can_be() {
+        let ends = |unit| possible(unit, Some(-0.5), Some(1.5));
+        assert_eq!(ends(Unit::Seconds), Some((0.0, 1.5)));
+        assert_eq!(ends(Unit::Share), Some((0.0, 1.0)));
     }
 
     #[test]

@@ -18,7 +18,6 @@ pub mod stored;
 pub mod story;
 pub mod terminal;
 
-pub use crate::metrics::human;
 pub use export::Export;
 pub use page::{PAGE, draw};
 pub use record::{RecordOptions, Recorder};

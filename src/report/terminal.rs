@@ -7,7 +7,7 @@ use tabwriter::TabWriter;
 use super::save::Preview;
 use super::stored::{Plan, Results, Summary, Variant};
 use crate::experiment::grid;
-use crate::metrics::human::{self, Unit, counted, describe, duration, percent};
+use crate::metrics::human::{self, counted, describe, duration, percent};
 use crate::model::Bucket;
 
 /// The length of the bar for a share of 1.
@@ -106,7 +106,8 @@ pub fn plan(summary: &Summary, plan: &Plan) -> String {
                 Some(reason)
                     if candidate.share >= plan.confidence || candidate.metrics.is_empty() =>
                 {
-                    format!("fails: {reason}")
+                    // A run's error, in brackets, is too long for a table; the page has it.
+                    format!("fails: {}", reason.split(" (").next().unwrap_or_default())
                 }
                 Some(_) => "fails".to_owned(),
             };
@@ -182,14 +183,7 @@ fn metrics(summary: &Summary) -> String {
         );
         let spell = |value| human::value(about.unit, value);
         let recorded = recorded(metric).map(spell).unwrap_or_default();
-        // Student's interval can reach past what a metric can be.
-        let most = if about.unit == Unit::Share {
-            1.0
-        } else {
-            f64::INFINITY
-        };
-        let [low, high] = [of.ci_low, of.ci_high].map(|end| Some(end?.clamp(0.0, most)));
-        let interval = interval(low, high, spell);
+        let interval = interval(human::possible(about.unit, of.ci_low, of.ci_high), spell);
         [
             about.label,
             human::metric(metric, of.mean),
@@ -246,7 +240,7 @@ fn differences(summary: &Summary, variant: &Variant) -> String {
             human::metric(metric, baseline.results.mean(metric)),
             human::metric(metric, variant.results.mean(metric)),
             change.mean.map_or("-".to_owned(), spell),
-            interval(change.ci_low, change.ci_high, spell),
+            interval(change.ci_low.zip(change.ci_high), spell),
             change.verdict.name().to_owned(),
         ])
     };
@@ -257,8 +251,8 @@ fn differences(summary: &Summary, variant: &Variant) -> String {
     )
 }
 
-fn interval(low: Option<f64>, high: Option<f64>, spell: impl Fn(f64) -> String) -> String {
-    let ends = low.zip(high).filter(|(low, high)| low < high);
+fn interval(ends: Option<(f64, f64)>, spell: impl Fn(f64) -> String) -> String {
+    let ends = ends.filter(|(low, high)| low < high);
     ends.map_or("-".to_owned(), |(low, high)| {
         format!("{} to {}", spell(low), spell(high))
     })

@@ -1,8 +1,8 @@
 //! What a page says, as plain data.
 
 use crate::metrics::Estimate;
+use crate::metrics::human::{self, Unit, describe};
 use crate::report::chart::{Chart, Color, Scale};
-use crate::report::human::{self, Unit, describe};
 
 #[derive(Default)]
 pub struct Page {
@@ -208,13 +208,8 @@ fn with_minus(text: String) -> String {
 
 /// `3 to 4 h`, unless an end is missing or they read the same.
 pub fn range(unit: Unit, low: Option<f64>, high: Option<f64>) -> Option<String> {
-    // An interval can reach past what the metric can be.
-    let most = if unit == Unit::Share {
-        1.0
-    } else {
-        f64::INFINITY
-    };
-    let (low, high) = (figure(unit, low?.max(0.0)), figure(unit, high?.min(most)));
+    let (low, high) = human::possible(unit, low, high)?;
+    let (low, high) = (figure(unit, low), figure(unit, high));
     let suffix = high.find(' ').map_or("", |at| &high[at..]);
     (low != high).then(|| format!("{} to {high}", low.strip_suffix(suffix).unwrap_or(&low)))
 }

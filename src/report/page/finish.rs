@@ -5,8 +5,8 @@ use std::io;
 use super::content::{Section, Span};
 use super::files::Files;
 use super::tables::members;
+use crate::metrics::human::{counted, duration};
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{counted, duration};
 use crate::report::stored::Results;
 
 /// The metric of the completion time of the job that the result is about, if there is one: the

@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::content::{Block, Cell, Page, Section, Span, Table, Tile, Tone};
 use super::tables::INTERVAL;
-use crate::report::human::{counted, duration, number};
+use crate::metrics::human::{counted, duration, number};
 use crate::report::stored::{Kind, Summary};
 
 /// The widths of charts, which the style sheet's columns match.

@@ -2,9 +2,9 @@
 
 use super::content::{Cell, Section, Span, Table, capital, figure};
 use super::tables::members;
+use crate::metrics::human::{Unit, money, number, percent};
 use crate::model::{Bucket, same_word};
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{Unit, money, number, percent};
 use crate::report::stored::Results;
 
 /// A bucket's name in prose, and what it means.

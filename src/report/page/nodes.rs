@@ -7,10 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::content::{Section, Span};
 use super::ledger;
 use super::timeline::HELD;
+use crate::metrics::human::counted;
 use crate::model::Bucket;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
 use crate::report::details::{self, Bar, NodeHistory, Picture};
-use crate::report::human::counted;
 
 const FREE: (&str, &str) = ("Free", "In service, and held by no job.");
 

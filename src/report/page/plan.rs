@@ -10,8 +10,8 @@ use super::run;
 use super::tables::SPREAD;
 use super::trend::Places;
 use crate::metrics::Estimate;
+use crate::metrics::human::{describe, list, percent};
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{describe, list, percent};
 use crate::report::stored::{Candidate, Goal, Plan, Values};
 
 pub fn page(files: &Files) -> io::Result<Page> {

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::content::{Cell, Section, Span, Table, capital, range};
-use crate::report::human::{describe, duration};
+use crate::metrics::human::{describe, duration};
 use crate::report::stored::Results;
 
 pub const INTERVAL: (&str, &str) = (

@@ -5,9 +5,9 @@ use std::io;
 use super::content::{Section, Span};
 use super::files::{Columns, Files};
 use super::ledger;
+use crate::metrics::human::duration;
 use crate::model::Bucket;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::duration;
 
 pub const HELD: (&str, &str) = (
     "Held by jobs",

@@ -2,9 +2,9 @@
 
 use super::content::{Cell, Section, Span, Table};
 use super::tables::members;
+use crate::metrics::human::{counted, duration};
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
 use crate::report::details::Details;
-use crate::report::human::{counted, duration};
 use crate::report::stored::Results;
 
 /// `2-8` as `2–8`.

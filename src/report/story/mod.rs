@@ -3,9 +3,9 @@
 mod json;
 mod text;
 
-use super::human::counted;
 use super::node_names::NodeNames;
 use crate::experiment::explain::{Attempt, Job, Story};
+use crate::metrics::human::counted;
 use crate::model::{JobId, Micros, Outcome, Scenario};
 use crate::sim::WaitReason;
 

@@ -2,8 +2,8 @@
 
 use super::{Teller, describe, sum};
 use crate::experiment::explain::{Attempt, Causes, Step, Story};
+use crate::metrics::human::{counted, duration, list, number, percent};
 use crate::model::{JobState, Micros, Outcome};
-use crate::report::human::{counted, duration, list, number, percent};
 use crate::report::node_names::joined;
 use crate::sim::WaitReason;
 

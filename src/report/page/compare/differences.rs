@@ -1,8 +1,8 @@
 //! Paired differences from the baseline, with their intervals and verdicts.
 
 use super::names;
+use crate::metrics::human::{self, Unit, describe};
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{self, Unit, describe};
 use crate::report::page::content::{
     Block, Cell, Section, Span, Table, Tone, capital, change, figure, margin, scale,
 };

@@ -1,9 +1,9 @@
 //! How the ledger moved.
 
 use super::names;
+use crate::metrics::human::number;
 use crate::model::Bucket;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::number;
 use crate::report::page::content::{Section, Span};
 use crate::report::page::ledger::{self, describe, of_capacity, share};
 use crate::report::stored::Variant;

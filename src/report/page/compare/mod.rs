@@ -4,9 +4,9 @@ mod differences;
 mod ledgers;
 
 use super::content::{Cell, Page, Section, Span, Table};
+use crate::metrics::human::{describe, number, percent};
 use crate::model::JobState;
 use crate::report::chart::{Axis, Chart, Mark, Plot, Scale, palette};
-use crate::report::human::{describe, number, percent};
 use crate::report::stored::{Summary, Variant};
 
 pub fn page(summary: &Summary) -> Page {

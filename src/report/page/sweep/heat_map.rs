@@ -1,8 +1,8 @@
 //! A metric over two keys.
 
 use super::points::Points;
+use crate::metrics::human::{Unit, describe};
 use crate::report::chart::{Axis, Mark, Plot, palette};
-use crate::report::human::{Unit, describe};
 use crate::report::page::content::{figure, margin};
 use crate::report::page::trend::thinned;
 

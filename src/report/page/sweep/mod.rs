@@ -10,8 +10,8 @@ use super::files::Files;
 use super::tables::SPREAD;
 use super::trend::{MOST_DOTS, Places, thinned};
 use crate::metrics::Estimate;
+use crate::metrics::human::{Better, counted, describe, list};
 use crate::report::chart::{Axis, Chart, Mark, Plot, palette};
-use crate::report::human::{Better, counted, describe, list};
 use points::Points;
 
 pub fn page(files: &Files) -> io::Result<Page> {
