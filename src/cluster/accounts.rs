@@ -59,6 +59,12 @@ impl<'a> Accounts<'a> {
         Some(self.held(account).0.saturating_add(more.0) > self.settings(account)?.quota?.0)
     }
 
+    pub fn has_quotas(&self) -> bool {
+        self.settings
+            .iter()
+            .any(|settings| settings.quota.is_some())
+    }
+
     pub fn any_borrows(&self) -> bool {
         self.settings
             .iter()

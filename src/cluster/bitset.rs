@@ -58,6 +58,11 @@ impl Word {
         if count >= 64 {
             return self;
         }
+        // Free nodes mostly lie side by side.
+        let run = ((1 << count) - 1u64).unbounded_shl(self.bits.trailing_zeros());
+        if run & !self.bits == 0 {
+            return self.masked(run);
+        }
         let mut rest = self.bits;
         for _ in 0..count {
             rest &= rest.wrapping_sub(1);
@@ -113,12 +118,6 @@ impl BitSet {
         }
     }
 
-    pub fn full(size: u32) -> Self {
-        let mut set = Self::empty(size);
-        Word::covering(0..size).for_each(|word| set.insert(word));
-        set
-    }
-
     pub fn is_empty(&self) -> bool {
         self.in_use.iter().all(|&bits| bits == 0)
     }
@@ -147,6 +146,17 @@ impl BitSet {
         self.in_use[word.index as usize / 64] &= !(u64::from(*bits == 0) << (word.index % 64));
     }
 
+    /// Adds those of the word's nodes that are not in the set, and takes out those that are.
+    #[inline]
+    pub fn toggle(&mut self, word: Word) {
+        let bits = &mut self.words[word.index as usize];
+        let was_used = *bits != 0;
+        *bits ^= word.bits;
+        self.in_use[word.index as usize / 64] ^=
+            u64::from(was_used != (*bits != 0)) << (word.index % 64);
+    }
+
+    #[inline]
     pub fn set(&mut self, word: Word, member: bool) {
         if member {
             self.insert(word)

@@ -135,9 +135,9 @@ impl Capacity {
     }
 
     pub fn hold_each(&mut self, whole: &[WholeHold], parts: &[PartHold], held: bool) {
-        whole
-            .iter()
-            .for_each(|hold| self[hold.pool].hold_whole(hold.word, held));
+        for holds in whole.chunk_by(|a, b| a.pool == b.pool) {
+            self[holds[0].pool].hold_all(holds.iter().map(|hold| hold.word), held);
+        }
         parts
             .iter()
             .for_each(|hold| self[hold.pool].hold_piece(hold.node, &hold.piece, hold.label, held));
@@ -146,9 +146,14 @@ impl Capacity {
     /// The same, for its nodes in one pool only.
     pub fn hold_in(&mut self, pool: PoolId, allocation: &Allocation, held: bool) {
         let stock = &mut self[pool];
-        for hold in allocation.whole.iter().filter(|hold| hold.pool == pool) {
-            stock.hold_whole(hold.word, held);
-        }
+        stock.hold_all(
+            allocation
+                .whole
+                .iter()
+                .filter(|hold| hold.pool == pool)
+                .map(|hold| hold.word),
+            held,
+        );
         for hold in allocation.parts.iter().filter(|hold| hold.pool == pool) {
             stock.hold_piece(hold.node, &hold.piece, hold.label, held);
         }

@@ -25,7 +25,15 @@ pub trait Space {
         false
     }
 
+    #[inline]
     fn fits(&self, pools: &[PoolId], shape: &Shape) -> bool {
+        match *pools {
+            [pool] if shape.is_plain() => self.whole(pool, 0..u32::MAX) >= shape.whole_nodes(),
+            _ => self.fits_by_region(pools, shape),
+        }
+    }
+
+    fn fits_by_region(&self, pools: &[PoolId], shape: &Shape) -> bool {
         if self.lacks(pools, shape) {
             return false;
         }

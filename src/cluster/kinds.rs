@@ -1,5 +1,6 @@
 //! Kinds of request, each worked out once: where it may run, and in what shape.
 
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 use foldhash::HashMap;
@@ -13,7 +14,7 @@ use crate::model::{Amount, Micros, Names, PoolId, Scenario, Symbol, Wiring};
 pub type KindId = u32;
 
 /// All that decides where a job can run, but for its CPUs and memory, which vary too much to group by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     /// Per slice.
     pub amount: Amount,
@@ -22,6 +23,20 @@ pub struct Request {
     pub within: Option<Symbol>,
     pub pool: Option<Symbol>,
     pub accelerator: Option<Symbol>,
+}
+
+/// Every job's request is hashed, so it goes in as one number.
+impl Hash for Request {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let texts = [self.within, self.pool, self.accelerator]
+            .into_iter()
+            .fold(0, |sum, text| {
+                sum << 21 ^ text.map_or(0, |text| text.index() as u64 + 1)
+            });
+        let sizes =
+            self.amount.0 ^ u64::from(self.nodes.unwrap_or(0)) << 32 ^ u64::from(self.slices) << 55;
+        state.write_u128(u128::from(texts) << 64 | u128::from(sizes));
+    }
 }
 
 /// Pools that one attempt may span.
@@ -56,6 +71,7 @@ pub struct Kind {
 pub struct Kinds<'a> {
     scenario: &'a Scenario,
     healthy: Capacity,
+    first_retirement: Micros,
     known: HashMap<Request, KindId>,
     /// By request, and the longest `overflow_after` that it has waited out.
     staged: HashMap<(Request, Micros), KindId>,
@@ -76,6 +92,12 @@ impl<'a> Kinds<'a> {
         Self {
             scenario,
             healthy,
+            first_retirement: scenario
+                .pools
+                .iter()
+                .filter_map(|pool| pool.end)
+                .min()
+                .unwrap_or(Micros::NEVER),
             known: HashMap::default(),
             staged: HashMap::default(),
             narrowed: HashMap::default(),
@@ -114,10 +136,16 @@ impl<'a> Kinds<'a> {
     }
 
     /// The kind without the sites that could never hold these CPUs and this memory.
+    #[inline]
     pub fn narrow(&mut self, id: KindId, extras: Extras) -> KindId {
         if extras.is_none() {
-            return id;
+            id
+        } else {
+            self.without_too_small(id, extras)
         }
+    }
+
+    fn without_too_small(&mut self, id: KindId, extras: Extras) -> KindId {
         let kind = self.get(id).clone();
         let holds = |site: &Site| {
             site.shape(extras)
@@ -139,7 +167,16 @@ impl<'a> Kinds<'a> {
     }
 
     /// Whether some site of a narrowed kind could hold it without the pools retired by `now`.
+    #[inline]
     pub fn could_ever_start(&self, id: KindId, extras: Extras, now: Micros) -> bool {
+        if now < self.first_retirement {
+            !self.get(id).sites.is_empty()
+        } else {
+            self.outlives_retirements(id, extras, now)
+        }
+    }
+
+    fn outlives_retirements(&self, id: KindId, extras: Extras, now: Micros) -> bool {
         let in_service = |&pool: &PoolId| self.scenario.pools[pool].end.is_none_or(|end| now < end);
         self.get(id).sites.iter().any(|site| {
             if site.pools.iter().all(in_service) {

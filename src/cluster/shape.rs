@@ -231,8 +231,9 @@ impl Shape {
         piece.amount == self.node.amount
     }
 
-    pub fn is_all_whole(&self) -> bool {
-        self.packs && self.small.count == 0
+    /// Whether it takes whole nodes only, and any will do, so that their count says whether it fits.
+    pub fn is_plain(&self) -> bool {
+        self.packs && self.small.count == 0 && self.within.is_none() && self.blocks.is_none()
     }
 
     /// The accelerators of all slices.

@@ -10,7 +10,7 @@ use super::forecast::Forecast;
 use super::job::Job;
 use super::kinds::{Kind, Kinds};
 use super::notices::Notices;
-use super::queue::{Filing, Queue};
+use super::queue::{Filing, LaneId, Queue};
 use super::running::{Attempt, Occupants, SlotSet};
 use super::shape::Shape;
 use super::tiers::Tiers;
@@ -22,6 +22,8 @@ pub struct Cluster<'a> {
     pub now: Micros,
     /// Counts submissions and final ends, from 1. Evictions that recur within one epoch are a loop.
     pub epoch: u64,
+    /// Counts the changes that could let a refused job start: of nodes, and attempts and jobs that end.
+    pub openings: u64,
     /// What is free now.
     pub capacity: Capacity,
     pub forecast: Forecast,
@@ -61,6 +63,7 @@ impl<'a> Cluster<'a> {
             scenario,
             now: Micros::ZERO,
             epoch: 1,
+            openings: 0,
             capacity: Capacity::new(pools),
             forecast: Forecast::new(pools),
             eventual: Capacity::new(pools),
@@ -93,11 +96,6 @@ impl<'a> Cluster<'a> {
 
     pub fn kind_of(&self, slot: Slot) -> Rc<Kind> {
         Rc::clone(self.kinds.get(self.job(slot).kind))
-    }
-
-    /// How many jobs have been submitted and have not ended.
-    pub fn live_jobs(&self) -> usize {
-        self.jobs.len() - self.vacant.len()
     }
 
     /// Whether a job that may use the pool is waiting, fillers aside.
@@ -139,6 +137,9 @@ impl<'a> Cluster<'a> {
 
     /// The least that the job's next attempt could be expected to last, at its pools' own speeds or at 1.
     pub fn least_length(&self, job: &Job, with_speed: bool) -> Micros {
+        if let Some(limit) = job.work.time_limit.filter(|_| !job.work.never_times_out) {
+            return limit;
+        }
         let lengths = self.kinds.get(job.kind).sites.iter().map(|site| {
             let pace = &self.paces[site.pools[0]];
             job.work
@@ -153,24 +154,25 @@ impl<'a> Cluster<'a> {
         lengths.min().unwrap_or_default()
     }
 
-    pub fn add_job(&mut self, job: Job) -> Slot {
-        self.epoch += u64::from(!job.is_filler);
-        if let Some(slot) = self.vacant.pop() {
-            self.jobs[slot as usize] = job;
-            return slot;
-        }
-        self.jobs.push(job);
-        (self.jobs.len() - 1) as Slot
+    /// A slot for a new job, to be filled in by the caller.
+    pub fn vacant_slot(&mut self) -> Slot {
+        self.vacant.pop().unwrap_or_else(|| {
+            self.jobs.push(Job::default());
+            (self.jobs.len() - 1) as Slot
+        })
     }
 
     pub fn remove_job(&mut self, slot: Slot) {
+        self.openings += 1;
         self.epoch += 1;
         self.vacant.push(slot);
     }
 
-    pub fn enqueue(&mut self, slot: Slot, filing: &Filing) {
-        self.jobs[slot as usize].lane = Some(self.queue.insert(slot, filing));
+    pub fn enqueue(&mut self, slot: Slot, filing: &Filing) -> LaneId {
+        let lane = self.queue.insert(slot, filing);
+        self.jobs[slot as usize].lane = Some(lane);
         self.count_waiter(slot, true);
+        lane
     }
 
     /// Does nothing if the job is not in the queue.
@@ -237,6 +239,7 @@ impl<'a> Cluster<'a> {
 
     /// Frees what a running attempt holds. Its record stays readable until the slot starts again.
     pub fn stop(&mut self, slot: Slot) {
+        self.openings += 1;
         let (job, attempt) = (&mut self.jobs[slot as usize], &self.attempts[slot as usize]);
         job.held_for += self.now - attempt.start;
         self.capacity.hold(&attempt.allocation, false);
@@ -261,6 +264,7 @@ impl<'a> Cluster<'a> {
 
     /// Says whether these nodes take new work.
     pub fn set_open(&mut self, pool: PoolId, word: Word, open: bool) {
+        self.openings += 1;
         for capacity in [
             &mut self.capacity,
             &mut self.forecast.capacity,

@@ -18,7 +18,8 @@ pub struct Stock {
     node: Piece,
     open: BitSet,
     open_count: u32,
-    empty: BitSet,
+    /// By word.
+    empty: Vec<u64>,
     /// Open and empty.
     whole: BitSet,
     whole_count: u32,
@@ -55,7 +56,9 @@ impl Stock {
             node,
             open: BitSet::empty(pool.nodes),
             open_count: 0,
-            empty: BitSet::full(pool.nodes),
+            empty: Word::covering(0..pool.nodes)
+                .map(|word| word.bits)
+                .collect(),
             whole: BitSet::empty(pool.nodes),
             whole_count: 0,
             split: BitSet::empty(pool.nodes),
@@ -100,7 +103,11 @@ impl Stock {
     }
 
     pub fn is_empty(&self, node: u32) -> bool {
-        self.empty.contains(node)
+        self.empty_among(Word::of(node)).bits != 0
+    }
+
+    fn empty_among(&self, word: Word) -> Word {
+        word.masked(self.empty[word.index as usize])
     }
 
     /// The nodes that are open and empty.
@@ -108,10 +115,17 @@ impl Stock {
         &self.whole
     }
 
+    #[inline]
     pub fn whole_in(&self, nodes: Range<u32>) -> u32 {
         if nodes.start == 0 && nodes.end >= self.nodes {
             self.whole_count
-        } else if nodes.start / 64 == (nodes.end - 1) / 64 {
+        } else {
+            self.count_whole_in(nodes)
+        }
+    }
+
+    fn count_whole_in(&self, nodes: Range<u32>) -> u32 {
+        if nodes.start / 64 == (nodes.end - 1) / 64 {
             self.whole
                 .common(Word::all_at(nodes.start / 64).clipped(&nodes))
                 .count()
@@ -128,7 +142,7 @@ impl Stock {
             .nodes()
             .map(|node| self.free_on_split(node))
             .sum();
-        Amount(self.node.amount.times(self.empty.common(word).count()).0 + split)
+        Amount(self.node.amount.times(self.empty_among(word).count()).0 + split)
     }
 
     /// The accelerators of a split node that no job uses at all.
@@ -224,7 +238,7 @@ impl Stock {
     /// Whether the node is open and has room for `piece`.
     pub fn has_room(&self, node: u32, piece: &Piece) -> bool {
         self.open.contains(node)
-            && (self.empty.contains(node)
+            && (self.is_empty(node)
                 || (self.split.contains(node) && self.places_on(node, piece) > 0))
     }
 
@@ -266,7 +280,7 @@ impl Stock {
     }
 
     fn list(&mut self, word: Word, listed: bool) {
-        self.list_whole(self.empty.common(word), listed);
+        self.list_whole(self.empty_among(word), listed);
         for node in self.split.common(word).nodes() {
             self.list_split(node, listed);
         }
@@ -274,18 +288,8 @@ impl Stock {
 
     /// Adds empty nodes to the indexes of what is free, or takes them out.
     fn list_whole(&mut self, word: Word, listed: bool) {
-        let count = word.count();
-        self.whole.set(word, listed);
-        self.whole_count = if listed {
-            self.whole_count + count
-        } else {
-            self.whole_count - count
-        };
-        shift(
-            &mut self.free,
-            self.node.amount.0 * u64::from(count),
-            listed,
-        );
+        self.whole.toggle(word);
+        self.count_whole(word.count(), listed);
         for (size, free) in &mut self.levels {
             for (domain, count) in word.by_domain(*size) {
                 shift(
@@ -297,7 +301,20 @@ impl Stock {
         }
     }
 
-    /// The same for one split node.
+    fn count_whole(&mut self, count: u32, listed: bool) {
+        self.whole_count = if listed {
+            self.whole_count + count
+        } else {
+            self.whole_count - count
+        };
+        shift(
+            &mut self.free,
+            self.node.amount.0 * u64::from(count),
+            listed,
+        );
+    }
+
+    /// Adds a split node to the indexes of what is free, or takes it out.
     fn list_split(&mut self, node: u32, listed: bool) {
         let amount = self.free_on_split(node);
         shift(&mut self.free, amount, listed);
@@ -325,15 +342,31 @@ impl Stock {
 
     /// Holds empty nodes whole, or releases nodes that were held so.
     pub fn hold_whole(&mut self, word: Word, held: bool) {
-        self.empty.set(word, !held);
+        self.empty[word.index as usize] ^= word.bits;
         self.list_whole(self.open.common(word), !held);
+    }
+
+    /// The same for many words, with the totals brought up to date once.
+    #[inline]
+    pub fn hold_all(&mut self, words: impl Iterator<Item = Word>, held: bool) {
+        if !self.levels.is_empty() {
+            return words.for_each(|word| self.hold_whole(word, held));
+        }
+        let mut count = 0;
+        for word in words {
+            self.empty[word.index as usize] ^= word.bits;
+            let open = self.open.common(word);
+            self.whole.toggle(open);
+            count += open.count();
+        }
+        self.count_whole(count, !held);
     }
 
     /// Holds a piece of a node that has room for it, or releases it. A share has a `label`.
     pub fn hold_piece(&mut self, node: u32, piece: &Piece, label: u32, held: bool) {
         let (word, open) = (Word::of(node), self.open.contains(node));
         let all = self.node.accelerators();
-        if self.empty.contains(node) {
+        if self.is_empty(node) {
             self.make_room_for_splits();
             self.hold_whole(word, true);
             self.split.insert(word);

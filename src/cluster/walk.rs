@@ -83,6 +83,22 @@ impl Walk {
         }
     }
 
+    /// Begins after `rank`. Of the lanes that have a job up to there, it visits only `lanes`.
+    pub fn skip_to(&mut self, queue: &Queue, rank: Rank, lanes: &mut Vec<LaneId>) {
+        self.last = Some(rank);
+        self.resume(queue);
+        lanes.sort_unstable();
+        lanes.dedup();
+        for &lane in lanes.iter() {
+            if !queue.heads()[self.position..]
+                .iter()
+                .any(|head| head.lane == lane)
+            {
+                self.go_on(queue, lane, rank, Micros::NEVER);
+            }
+        }
+    }
+
     /// Takes back [`Self::go_on`] for these lanes, which must be sorted.
     pub fn drop_lanes(&mut self, lanes: &[LaneId]) {
         self.later

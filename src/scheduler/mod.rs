@@ -8,6 +8,7 @@ mod autoscale;
 mod backfill;
 mod eviction;
 mod guard;
+mod lull;
 mod order;
 mod pass;
 mod placement;

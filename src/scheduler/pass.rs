@@ -6,6 +6,7 @@ use super::ahead::Ahead;
 use super::backfill::Plan;
 use super::eviction::Evictor;
 use super::guard::Fault;
+use super::lull::Lull;
 use super::placement::Placer;
 use super::trial::Trial;
 use super::{Hold, Policies, PolicyError};
@@ -29,6 +30,9 @@ pub struct Scheduler<'a> {
     doubtful: Vec<LaneId>,
     /// The decision last handed out, and whether it had victims.
     decided: Option<(Visit, bool)>,
+    lull: Lull,
+    /// Whether another pass straight after this one would refuse the same jobs.
+    refusals_hold: bool,
 }
 
 /// Slurm's backfill, which runs on a timer.
@@ -71,6 +75,8 @@ impl<'a> Scheduler<'a> {
             walk: Walk::default(),
             doubtful: Vec::new(),
             decided: None,
+            lull: Lull::default(),
+            refusals_hold: false,
         })
     }
 
@@ -111,7 +117,7 @@ impl<'a> Scheduler<'a> {
             size: job.size(),
             length: cluster.least_length(job, true),
         };
-        cluster.enqueue(slot, &filing);
+        self.lull.file(cluster.enqueue(slot, &filing), rank);
     }
 
     /// Hears that a job's attempt begins or ends now.
@@ -142,6 +148,15 @@ impl<'a> Scheduler<'a> {
             }
         }
         self.restart();
+        // Under these, time alone can change a refusal.
+        self.refusals_hold = !is_periodic
+            && cluster.notices.is_empty()
+            && !self.trial.evictor.is_on()
+            && self.order_period().is_none();
+        if let Some((last_old, lanes)) = self.lull.newcomers(cluster).filter(|_| self.refusals_hold)
+        {
+            self.walk.skip_to(&cluster.queue, last_old, lanes);
+        }
     }
 
     pub(super) fn use_plan(&mut self, is_periodic: bool) {
@@ -169,6 +184,10 @@ impl<'a> Scheduler<'a> {
         } else {
             self.decide(cluster)
         };
+        if decision.is_none() {
+            self.lull
+                .end_pass(cluster, self.refusals_hold && self.doubtful.is_empty());
+        }
         self.fault.check().map(|()| decision)
     }
 
@@ -196,6 +215,11 @@ impl<'a> Scheduler<'a> {
             let visit = self.walk.next(&cluster.queue, Rank::LAST, largest)?;
             match self.trial.weigh(cluster, visit.slot, visit.rank) {
                 Ok(course) => {
+                    // A start can move where a refused job would land, put the holder of a
+                    // reservation over its quota, or bring a job within `backfill_depth`.
+                    self.refusals_hold &= self.doubtful.is_empty()
+                        && !cluster.accounts.has_quotas()
+                        && !self.trial.ahead.plan.has_depth();
                     let victims = self.trial.evictor.victims.clone();
                     self.decided = Some((visit, !victims.is_empty()));
                     return Some(Decision {

@@ -26,7 +26,7 @@ impl Refusal {
     };
     const OF_ONE: Self = Self {
         limit: Micros::NEVER,
-        is_firm: true,
+        is_firm: false,
     };
 
     pub fn covers_all(self) -> bool {
@@ -102,10 +102,16 @@ impl Trial<'_> {
         if !cluster.capacity.fits(pools, &site.bare) {
             return Err(Refusal::OF_ALL);
         }
-        let shape = site
-            .shape(cluster.job(slot).extras)
-            .filter(|shape| !shape.has_extras() || cluster.capacity.fits(pools, shape));
-        let shape = &shape.ok_or(Refusal::OF_ONE)?;
+        let (extras, with_extras) = (cluster.job(slot).extras, &mut None);
+        let shape = if extras.is_none() {
+            &site.bare
+        } else {
+            with_extras.insert(
+                site.shape(extras)
+                    .filter(|shape| cluster.capacity.fits(pools, shape))
+                    .ok_or(Refusal::OF_ONE)?,
+            )
+        };
         let course = cluster.course(slot, pools[0], shape, 1.0);
         let longest = if shape.worst_slowdown > 1.0 {
             cluster.planned_length(slot, pools[0], shape)
@@ -287,6 +293,10 @@ impl Trial<'_> {
         course: Course,
     ) -> Option<Course> {
         let &Proposal { pools, shape, .. } = proposal;
+        if self.barred.is_empty() && shape.worst_slowdown == 1.0 {
+            self.placer.place(&mut cluster.capacity, pools, shape);
+            return Some(course);
+        }
         let closed = cluster.capacity.close_for_now(self.barred.iter().copied());
         let fits = closed.is_empty() || cluster.capacity.fits(pools, shape);
         if fits {

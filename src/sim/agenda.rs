@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use foldhash::fast::FixedState;
 use priority_queue::PriorityQueue;
 
+use super::ends::Ends;
 use crate::cluster::Slot;
 use crate::model::{Micros, NodeId, PoolId};
 
@@ -49,39 +50,27 @@ impl Event {
     }
 }
 
-/// Attempts' ends are by far the most frequent events, so they have a queue of small entries to themselves.
-#[derive(Default)]
 pub struct Agenda {
-    /// With the job's serial number, to break ties.
-    ends: PriorityQueue<Slot, Reverse<(Micros, u64)>, FixedState>,
+    pub ends: Ends,
     events: PriorityQueue<Event, Reverse<(Micros, Event)>, FixedState>,
+    /// The time of the first of `events`, which is asked for far more often than it changes.
+    first: Micros,
+}
+
+impl Default for Agenda {
+    fn default() -> Self {
+        Self {
+            ends: Ends::default(),
+            events: PriorityQueue::default(),
+            first: Micros::NEVER,
+        }
+    }
 }
 
 impl Agenda {
     /// [`Micros::NEVER`] if nothing is queued.
     pub fn next_time(&self) -> Micros {
-        self.next_end()
-            .min(self.events.peek().map_or(Micros::NEVER, |(_, due)| due.0.0))
-    }
-
-    pub fn next_end(&self) -> Micros {
-        self.ends.peek().map_or(Micros::NEVER, |(_, due)| due.0.0)
-    }
-
-    pub fn set_end(&mut self, slot: Slot, time: Micros, serial: u64) {
-        self.ends.push(slot, Reverse((time, serial)));
-    }
-
-    pub fn cancel_end(&mut self, slot: Slot) {
-        self.ends.remove(&slot);
-    }
-
-    pub fn pop_end(&mut self, now: Micros) -> Option<Slot> {
-        if self.next_end() <= now {
-            self.ends.pop().map(|(slot, _)| slot)
-        } else {
-            None
-        }
+        self.ends.next_time().min(self.first)
     }
 
     /// Setting it to [`Micros::NEVER`] cancels it.
@@ -90,26 +79,38 @@ impl Agenda {
             self.cancel(event);
         } else {
             self.events.push(event, Reverse((time, event)));
+            self.find_first();
         }
     }
 
     pub fn cancel(&mut self, event: Event) {
         self.events.remove(&event);
+        self.find_first();
+    }
+
+    fn find_first(&mut self) {
+        self.first = self.events.peek().map_or(Micros::NEVER, |(_, due)| due.0.0);
     }
 
     /// The next event that is due by `now`.
+    #[inline]
     pub fn due(&self, now: Micros) -> Option<Event> {
-        self.events
-            .peek()
-            .filter(|(_, due)| due.0.0 <= now)
-            .map(|(event, _)| *event)
+        if self.first <= now {
+            self.events.peek().map(|(event, _)| *event)
+        } else {
+            None
+        }
     }
 
     /// Takes it, if it is on this side of the pass.
+    #[inline]
     pub fn pop(&mut self, now: Micros, after_pass: bool) -> Option<Event> {
-        self.due(now)
-            .filter(|event| event.follows_the_pass() == after_pass)
-            .inspect(|_| _ = self.events.pop())
+        let event = self
+            .due(now)
+            .filter(|event| event.follows_the_pass() == after_pass)?;
+        self.events.pop();
+        self.find_first();
+        Some(event)
     }
 }
 

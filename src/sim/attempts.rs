@@ -36,7 +36,8 @@ impl<O: Observer> Sim<'_, O> {
         life.checkpoint_interval = course.interval;
         self.ledger.count_held(attempt, job.size(), 1);
         self.agenda
-            .set_end(slot, now + course.duration(), job.serial);
+            .ends
+            .set(slot, now + course.duration(), job.serial);
         if self.min_runtime_counts() {
             self.agenda.set(
                 Event::Evictable(slot),
@@ -57,7 +58,7 @@ impl<O: Observer> Sim<'_, O> {
 
     /// Ends the attempts that complete or time out now.
     pub fn end_attempts(&mut self) -> Result<(), RunError> {
-        while let Some(slot) = self.agenda.pop_end(self.now()) {
+        while let Some(slot) = self.agenda.ends.pop(self.now()) {
             let course = &self.cluster.attempt(slot).course;
             let outcome = if course.length <= course.expected {
                 Outcome::Completed
@@ -76,7 +77,7 @@ impl<O: Observer> Sim<'_, O> {
         outcome: Outcome,
         drain: Option<Drain>,
     ) -> Result<(), RunError> {
-        self.agenda.cancel_end(slot);
+        self.agenda.ends.cancel(slot);
         self.end_attempt(slot, outcome, drain)
     }
 

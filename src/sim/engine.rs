@@ -54,6 +54,13 @@ pub(super) struct Counts {
     standstill: u64,
 }
 
+impl Counts {
+    /// The jobs that have been submitted and have not ended.
+    pub fn live(&self) -> u64 {
+        self.submitted - self.ended
+    }
+}
+
 /// Runs one replication to its end.
 pub fn run<O: Observer>(
     scenario: &Scenario,
@@ -131,9 +138,7 @@ impl<O: Observer> Sim<'_, O> {
 
     /// Without a horizon, the run ends with its last job.
     fn is_done(&mut self) -> bool {
-        self.scenario.horizon.is_none()
-            && self.cluster.live_jobs() == 0
-            && self.only_rejections_remain()
+        self.scenario.horizon.is_none() && self.counts.live() == 0 && self.only_rejections_remain()
     }
 
     /// Everything that follows the first ends of attempts. Whatever a pass leaves due now leads to another.
@@ -148,7 +153,7 @@ impl<O: Observer> Sim<'_, O> {
             let nodes_woke = self.pass()?;
             self.arrivals.refill(now);
             let is_settled = !nodes_woke
-                && self.agenda.next_end() > now
+                && self.agenda.ends.next_time() > now
                 && self.arrivals.next_time() > now
                 && self.agenda.due(now).is_none_or(Event::follows_the_pass);
             if is_settled && !self.after_pass()? {
@@ -234,7 +239,7 @@ impl<O: Observer> Sim<'_, O> {
         let mut text = format!(
             "the run is stuck at {} s: jobs are waiting ({}), and none of them gets to start",
             self.now(),
-            self.cluster.live_jobs()
+            self.counts.live()
         );
         let slots: Vec<Slot> = self
             .cluster

@@ -3,7 +3,7 @@
 use super::agenda::Event;
 use super::engine::Sim;
 use super::{Area, JobRecord, Observer, RunError};
-use crate::cluster::{Cluster, Job, Slot};
+use crate::cluster::{Cluster, Slot};
 use crate::model::{Bucket, JobState, Micros, Outcome, PoolId, Symbol, limits};
 
 /// What the scheduler is not told of a job.
@@ -37,7 +37,7 @@ impl<O: Observer> Sim<'_, O> {
     pub fn submit_due(&mut self) -> Result<(), RunError> {
         while self.arrivals.next_time() <= self.now() {
             if self.counts.submitted >= limits::JOBS
-                || self.cluster.live_jobs() >= limits::LIVE_JOBS
+                || self.counts.live() >= limits::LIVE_JOBS as u64
             {
                 return Err(RunError(format!(
                     "by {} s there are more than {} jobs, or more than {} in the system at once; lower the load or set a shorter `horizon`",
@@ -46,8 +46,7 @@ impl<O: Observer> Sim<'_, O> {
                     limits::LIVE_JOBS
                 )));
             }
-            let (job, life) = self.arrivals.take(&mut self.cluster);
-            self.submit(job, life);
+            self.submit_next();
         }
         Ok(())
     }
@@ -57,30 +56,30 @@ impl<O: Observer> Sim<'_, O> {
     pub fn only_rejections_remain(&mut self) -> bool {
         self.arrivals.refill(self.now());
         while self.arrivals.next_time() < Micros::NEVER && self.counts.submitted < limits::JOBS {
-            let (job, _) = self.arrivals.peek(&mut self.cluster);
-            if could_ever_start(&mut self.cluster, job) {
+            let slot = self.arrivals.peek(&mut self.cluster, &mut self.lives);
+            if could_ever_start(&mut self.cluster, slot) {
                 return false;
             }
-            let (job, life) = self.arrivals.take(&mut self.cluster);
-            self.submit(job, life);
+            self.submit_next();
         }
         self.arrivals.next_time() == Micros::NEVER
     }
 
-    fn submit(&mut self, mut job: Job, mut life: Life) {
+    fn submit_next(&mut self) {
+        let slot = self.arrivals.take(&mut self.cluster, &mut self.lives);
+        let is_accepted = could_ever_start(&mut self.cluster, slot);
+        let (job, life) = (
+            &mut self.cluster.jobs[slot as usize],
+            &mut self.lives[slot as usize],
+        );
         job.serial = self.counts.submitted;
         self.counts.submitted += 1;
         self.timers.changes += 1;
-        let is_accepted = could_ever_start(&mut self.cluster, &mut job);
         let (submit, id, serial, is_filler) = (job.submit, job.id, job.serial, job.is_filler);
+        self.cluster.epoch += u64::from(!is_filler);
         life.overflows = !self.cluster.kinds.get(job.kind).overflows.is_empty();
         life.is_live = true;
         let (not_before, max_wait) = (life.not_before, life.max_wait);
-        let slot = self.cluster.add_job(job);
-        match self.lives.get_mut(slot as usize) {
-            Some(vacant) => *vacant = life,
-            None => self.lives.push(life),
-        }
         if self.observer.watches(id) {
             self.watched = Some((slot, None));
         }
@@ -251,8 +250,7 @@ impl<O: Observer> Sim<'_, O> {
     /// A filler whose jobs end as they start would keep one instant going for ever.
     pub fn check_fillers_take_time(&self, submitted_before: u64) -> Result<(), RunError> {
         let is_endless = self.arrivals.has_endless_filler()
-            && self.counts.submitted - submitted_before
-                > limits::STANDSTILL + self.cluster.live_jobs() as u64;
+            && self.counts.submitted - submitted_before > limits::STANDSTILL + self.counts.live();
         if !is_endless {
             return Ok(());
         }
@@ -264,7 +262,8 @@ impl<O: Observer> Sim<'_, O> {
 }
 
 /// Whether it fits on the healthy, empty cluster and within its quota. This also sets its kind.
-fn could_ever_start(cluster: &mut Cluster<'_>, job: &mut Job) -> bool {
+fn could_ever_start(cluster: &mut Cluster<'_>, slot: Slot) -> bool {
+    let job = &mut cluster.jobs[slot as usize];
     let kind = cluster.kinds.of(&job.request, &cluster.names);
     job.kind = cluster.kinds.narrow(kind, job.extras);
     job.size() <= cluster.accounts.ceiling(job.account)

@@ -3,6 +3,7 @@
 mod agenda;
 mod arrivals;
 mod attempts;
+mod ends;
 mod engine;
 mod jobs;
 mod ledger;

@@ -77,7 +77,8 @@ impl Builder {
                 .for_each(|job| job.submit = job.submit - self.earliest);
         }
         if !jobs.is_sorted_by_key(|job| job.submit) {
-            jobs.sort_by_key(|job| job.submit);
+            // Rows are large, so each is moved once.
+            jobs.sort_by_cached_key(|job| job.submit);
         }
         jobs.shrink_to_fit();
         Ok(JobFile {

@@ -59,6 +59,20 @@ impl Easy {
             ..
         } = cluster;
         forecast.catch_up(attempts);
+        if let (&[pool], [], []) = (pools, start.victims, &start.allocation.parts[..])
+            && reservation.shape.is_plain()
+            && notices.is_empty()
+        {
+            let taken: u32 = start
+                .allocation
+                .whole
+                .iter()
+                .filter(|hold| hold.pool == pool)
+                .map(|hold| hold.word.count())
+                .sum();
+            return forecast.capacity.whole(pool, 0..u32::MAX)
+                < reservation.shape.whole_nodes() + taken;
+        }
         start
             .victims
             .iter()

@@ -104,7 +104,7 @@ impl Bookings {
         let forecast = &mut cluster.forecast.capacity;
         self.nodes.clear();
         if let &[pool] = pools
-            && shape.is_all_whole()
+            && shape.is_plain()
             && forecast[pool].levels().is_empty()
             && cluster.notices.is_empty()
         {

@@ -39,7 +39,7 @@ pub struct Offer<'a> {
     pub(super) allocation: &'a mut Allocation,
     /// The parts that the allocation had before this offer.
     pub(super) parts_before: usize,
-    pub(super) mistake: Option<String>,
+    pub(super) mistake: Option<&'static str>,
 }
 
 impl<'a> Offer<'a> {
@@ -97,7 +97,7 @@ impl<'a> Offer<'a> {
         } else {
             return self.take_lowest(pool, word);
         };
-        self.mistake.get_or_insert_with(|| mistake.to_owned());
+        self.mistake.get_or_insert(mistake);
     }
 
     /// A pool's empty nodes that are on offer, lowest first.
@@ -113,6 +113,7 @@ impl<'a> Offer<'a> {
     }
 
     /// Takes the word's nodes, lowest first, as far as any are needed. They must be on offer.
+    #[inline]
     pub(super) fn take_lowest(&mut self, pool: PoolId, word: Word) {
         let word = if word.count() > self.needed {
             word.lowest(self.needed)

@@ -57,6 +57,24 @@ impl<'a> Placer<'a> {
                 .unwrap_or(pools);
         }
         self.draft.allocation.clear();
+        if shape.slices == 1
+            && (shape.large.count == 0 || shape.small.count == 0)
+            && capacity[pools[0]].levels().is_empty()
+        {
+            // One offer of the whole pool, as for most jobs.
+            let pieces = if shape.small.count == 0 {
+                &shape.large
+            } else {
+                &shape.small
+            };
+            return self.draft.ask(
+                capacity,
+                &Region::all(pools),
+                shape,
+                (pieces, 0),
+                &*self.policy,
+            );
+        }
         if !self.slice_by_slice(capacity, pools, shape) {
             self.draft.release(capacity);
             self.draft.allocation.clear();
@@ -174,21 +192,33 @@ impl Draft<'_> {
                         closed.append(capacity.close_for_now(taken));
                     }
                 }
-                let mut offer = self.offer(capacity, region, shape, pieces, slice);
-                policy.place(&mut offer);
-                let short = (offer.needed > 0).then(|| {
-                    format!(
-                        "took {} of the {} nodes that a job needs",
-                        pieces.count - offer.needed,
-                        pieces.count
-                    )
-                });
-                if let Some(mistake) = offer.mistake.or(short) {
-                    self.blame.report(&mistake);
-                }
+                self.ask(capacity, region, shape, (pieces, slice), policy);
             }
         }
         capacity.reopen(closed);
+    }
+
+    /// Has the policy place one slice's equal pieces.
+    #[inline]
+    fn ask(
+        &mut self,
+        capacity: &Capacity,
+        region: &Region<'_>,
+        shape: &Shape,
+        (pieces, slice): (&Pieces, u32),
+        policy: &dyn Placement,
+    ) {
+        let mut offer = self.offer(capacity, region, shape, pieces, slice);
+        policy.place(&mut offer);
+        match (offer.mistake, offer.needed) {
+            (Some(mistake), _) => self.blame.report(mistake),
+            (None, 0) => {}
+            (None, needed) => self.blame.report(&format!(
+                "took {} of the {} nodes that a job needs",
+                pieces.count - needed,
+                pieces.count
+            )),
+        }
     }
 
     /// A wired slice takes the lowest free blocks, and fills them from their lowest nodes.
@@ -246,6 +276,9 @@ impl Draft<'_> {
     }
 
     fn release(&mut self, capacity: &mut Capacity) {
+        if self.whole_held + self.parts_held == 0 {
+            return;
+        }
         let Allocation { whole, parts } = &self.allocation;
         capacity.hold_each(&whole[..self.whole_held], &parts[..self.parts_held], false);
         (self.whole_held, self.parts_held) = (0, 0);

@@ -2,7 +2,7 @@
 
 use rand_pcg::Pcg64Mcg;
 
-use crate::cluster::{Cluster, Extras, Job, Request};
+use crate::cluster::{Cluster, Extras, Job, Request, Slot};
 use crate::model::{
     Amount, CheckpointInterval, Checkpointing, Dist, JobExtras, JobId, Labels, Micros, Names,
     Stream, Symbol, Trace, TraceJob, Work, Workload, limits,
@@ -13,14 +13,17 @@ use crate::sim::jobs::Life;
 struct Drawn<'a>(Option<(&'a Dist, Pcg64Mcg)>);
 
 impl Drawn<'_> {
+    #[inline]
     fn number(&mut self) -> Option<f64> {
         self.0.as_mut().map(|(dist, rng)| dist.sample(rng))
     }
 
+    #[inline]
     fn time(&mut self) -> Option<Micros> {
         self.0.as_mut().map(|(dist, rng)| dist.sample_time(rng))
     }
 
+    #[inline]
     fn count(&mut self, least: u32, most: u32) -> Option<u32> {
         self.number()
             .map(|count| ((count + 0.5) as u32).clamp(least, most))
@@ -31,6 +34,7 @@ impl Drawn<'_> {
 struct Named<'a>(Option<(&'a Labels, Vec<Symbol>, Pcg64Mcg)>);
 
 impl Named<'_> {
+    #[inline]
     fn draw(&mut self) -> Option<Symbol> {
         self.0
             .as_mut()
@@ -43,6 +47,7 @@ impl Named<'_> {
 struct Translation(Vec<Option<Symbol>>);
 
 impl Translation {
+    #[inline]
     fn of(
         &mut self,
         symbol: Option<Symbol>,
@@ -144,15 +149,16 @@ impl<'a> Fields<'a> {
     pub fn draw(
         &mut self,
         cluster: &mut Cluster<'_>,
+        (slot, life): (Slot, &mut Life),
         id: JobId,
         submit: Micros,
         row: Option<&TraceJob>,
-    ) -> (Job, Life) {
+    ) {
         let trace = self.workload.trace();
         let row = row.unwrap_or(&self.no_row.0);
         let more = row.extras.as_deref().unwrap_or(&self.no_row.1);
         let mut text = |symbol| self.texts.of(symbol, trace, &mut cluster.names);
-        let life = Life {
+        *life = Life {
             runtime: row
                 .runtime
                 .or_else(|| self.runtime.time())
@@ -219,7 +225,7 @@ impl<'a> Fields<'a> {
             more.cpus.or_else(|| self.cpus.number()),
             more.memory.or_else(|| self.memory.number()),
         );
-        let job = Job {
+        cluster.jobs[slot as usize] = Job {
             id,
             request,
             extras: if cpus.or(memory).is_some() {
@@ -251,6 +257,5 @@ impl<'a> Fields<'a> {
             submit,
             ..Job::default()
         };
-        (job, life)
     }
 }

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::jobs::Life;
-use crate::cluster::{Cluster, Job};
+use crate::cluster::{Cluster, Slot};
 use crate::model::{self, JobId, Micros, Stream, Workload};
 use fields::Fields;
 use rate::Spacing;
@@ -21,8 +21,8 @@ pub struct Arrivals<'a> {
     /// Each source's next submission, if it has one.
     coming: BinaryHeap<Reverse<(Micros, u32)>>,
     fillers: Vec<u32>,
-    /// The next job, where it has been looked at ahead of its time.
-    drawn: Option<(Job, Life)>,
+    /// The next job, once it has been drawn.
+    drawn: Option<Slot>,
 }
 
 struct Source<'a> {
@@ -82,34 +82,40 @@ impl<'a> Arrivals<'a> {
         self.coming.peek().map_or(Micros::NEVER, |next| next.0.0)
     }
 
-    /// The next job, of which there must be one.
-    pub fn peek(&mut self, cluster: &mut Cluster<'_>) -> &mut (Job, Life) {
+    /// Draws the next job, of which there must be one, into a vacant slot, unless that has been done.
+    pub fn peek(&mut self, cluster: &mut Cluster<'_>, lives: &mut Vec<Life>) -> Slot {
         let Reverse((time, place)) = self.coming.peek().copied().unwrap_or_default();
-        self.drawn
-            .get_or_insert_with(|| self.sources[place as usize].draw(cluster, place, time))
+        *self.drawn.get_or_insert_with(|| {
+            let slot = cluster.vacant_slot();
+            if lives.len() == slot as usize {
+                lives.push(Life::default());
+            }
+            self.sources[place as usize].draw(
+                cluster,
+                (slot, &mut lives[slot as usize]),
+                place,
+                time,
+            );
+            slot
+        })
     }
 
-    pub fn take(&mut self, cluster: &mut Cluster<'_>) -> (Job, Life) {
-        let Some(mut next) = self.coming.peek_mut() else {
-            return Default::default();
-        };
-        let Reverse((time, place)) = *next;
-        let source = &mut self.sources[place as usize];
-        let job = self
-            .drawn
-            .take()
-            .unwrap_or_else(|| source.draw(cluster, place, time));
-        source.made += 1;
-        // A filler goes on once it is known whether this job waits.
-        match if job.0.is_filler {
-            None
-        } else {
-            source.time_of_next(time)
-        } {
-            Some(time) => next.0.0 = time,
-            None => _ = PeekMut::pop(next),
+    /// The same, and moves on to the job after it.
+    pub fn take(&mut self, cluster: &mut Cluster<'_>, lives: &mut Vec<Life>) -> Slot {
+        let slot = self.peek(cluster, lives);
+        self.drawn = None;
+        if let Some(mut next) = self.coming.peek_mut() {
+            let Reverse((time, place)) = *next;
+            let source = &mut self.sources[place as usize];
+            source.made += 1;
+            // A filler goes on once it is known whether this job waits.
+            let is_filler = matches!(source.kind, Kind::Filler(_));
+            match (!is_filler).then(|| source.time_of_next(time)).flatten() {
+                Some(time) => next.0.0 = time,
+                None => _ = PeekMut::pop(next),
+            }
         }
-        job
+        slot
     }
 
     /// A filler's job was accepted or rejected at `time`.
@@ -231,7 +237,13 @@ impl<'a> Source<'a> {
         next.filter(|&next| next <= self.last)
     }
 
-    fn draw(&mut self, cluster: &mut Cluster<'_>, workload: u32, submit: Micros) -> (Job, Life) {
+    fn draw(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        place: (Slot, &mut Life),
+        workload: u32,
+        submit: Micros,
+    ) {
         let (row, id) = match &self.kind {
             Kind::Trace(replay) => {
                 let (index, copy, row) = replay.current();
@@ -253,6 +265,6 @@ impl<'a> Source<'a> {
                 },
             ),
         };
-        self.fields.draw(cluster, id, submit, row)
+        self.fields.draw(cluster, place, id, submit, row);
     }
 }

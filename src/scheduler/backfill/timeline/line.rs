@@ -151,10 +151,7 @@ impl Line {
 
     /// Whether the pool's totals say all there is to say about the shape.
     pub fn only_counts(&self, shape: &Shape) -> bool {
-        self.cells.is_empty()
-            && shape.is_all_whole()
-            && shape.within.is_none()
-            && shape.blocks.is_none()
+        self.cells.is_empty() && shape.is_plain()
     }
 
     pub fn has_choices(&self) -> bool {
