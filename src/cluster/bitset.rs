@@ -35,7 +35,12 @@ impl Word {
     }
 
     pub fn count(self) -> u32 {
-        self.bits.count_ones()
+        // Baseline x86-64 has no instruction for it, and wide jobs take most words whole.
+        if self.bits == u64::MAX {
+            64
+        } else {
+            self.bits.count_ones()
+        }
     }
 
     pub fn masked(self, mask: u64) -> Self {

@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut, Range};
 
+use smallvec::SmallVec;
+
 use super::bitset::Word;
 use super::fit::Space;
 use super::shape::{Piece, Shape};
@@ -27,10 +29,10 @@ pub struct PartHold {
     pub label: u32,
 }
 
-/// All that an attempt holds.
+/// All that an attempt holds. Most hold one word of nodes, which then needs no memory of its own.
 #[derive(Clone, Debug, Default)]
 pub struct Allocation {
-    pub whole: Vec<WholeHold>,
+    pub whole: SmallVec<[WholeHold; 1]>,
     pub parts: Vec<PartHold>,
 }
 
@@ -163,11 +165,10 @@ impl Capacity {
     /// capacity is of no further use.
     #[must_use]
     pub fn hold_checked(&mut self, allocation: &Allocation) -> bool {
-        for hold in &allocation.whole {
-            if self[hold.pool].whole().common(hold.word) != hold.word {
+        for holds in allocation.whole.chunk_by(|a, b| a.pool == b.pool) {
+            if !self[holds[0].pool].take_all(holds.iter().map(|hold| hold.word)) {
                 return false;
             }
-            self[hold.pool].hold_whole(hold.word, true);
         }
         for hold in &allocation.parts {
             if !self[hold.pool].has_room(hold.node, &hold.piece) {

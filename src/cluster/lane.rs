@@ -56,7 +56,7 @@ impl Forest {
         self.0[slot as usize].rank
     }
 
-    fn length(&self, slot: Slot) -> Micros {
+    pub fn length(&self, slot: Slot) -> Micros {
         self.0[slot as usize].length
     }
 

@@ -26,6 +26,8 @@ struct Lane {
     key: LaneKey,
     term: i64,
     tree: Tree,
+    first: Option<Slot>,
+    size: Amount,
 }
 
 /// The first job of a lane.
@@ -76,6 +78,11 @@ impl Queue {
             .shifted(self.lanes[lane as usize].term)
     }
 
+    /// A waiting job's size, and the least that an attempt of it would be expected to last.
+    pub fn extent(&self, lane: LaneId, slot: Slot) -> (Amount, Micros) {
+        (self.lanes[lane as usize].size, self.forest.length(slot))
+    }
+
     /// How many of the lane's jobs rank before `rank`.
     pub fn count_before(&self, lane: LaneId, rank: Rank) -> u32 {
         let own = &self.lanes[lane as usize];
@@ -100,26 +107,23 @@ impl Queue {
     pub fn insert(&mut self, slot: Slot, filing: &Filing) -> LaneId {
         let id = self.lane_for(filing.key);
         let lane = &mut self.lanes[id as usize];
-        lane.term = filing.term;
-        let first = self.forest.first(lane.tree);
+        (lane.term, lane.size) = (filing.term, filing.size);
+        let first = lane.first;
         lane.tree = self
             .forest
             .insert(lane.tree, slot, filing.rank, filing.length);
         if first.is_none_or(|first| filing.rank < self.forest.rank(first)) {
-            first.and_then(|first| self.take_head(id, first));
-            self.add_head(id, slot, filing.size);
+            self.replace_head(id, Some(slot));
         }
         id
     }
 
     pub fn remove(&mut self, id: LaneId, slot: Slot) {
-        let head = self.take_head(id, slot);
         let lane = &mut self.lanes[id as usize];
         lane.tree = self.forest.remove(lane.tree, slot);
-        if let Some(head) = head
-            && let Some(first) = self.forest.first(lane.tree)
-        {
-            self.add_head(id, first, head.size);
+        if lane.first == Some(slot) {
+            let next = self.forest.first(lane.tree);
+            self.replace_head(id, next);
         }
     }
 
@@ -148,6 +152,8 @@ impl Queue {
                     key,
                     term: 0,
                     tree: Tree::EMPTY,
+                    first: None,
+                    size: Amount(0),
                 });
                 (self.lanes.len() - 1) as LaneId
             });
@@ -155,26 +161,32 @@ impl Queue {
         self.last_lanes[kind]
     }
 
-    fn take_head(&mut self, lane: LaneId, slot: Slot) -> Option<Head> {
-        let rank = self.rank(lane, slot);
-        let place = self
-            .heads
-            .binary_search_by_key(&rank, |head| head.rank)
-            .ok()?;
-        Some(self.heads.remove(place))
-    }
-
-    fn add_head(&mut self, lane: LaneId, slot: Slot, size: Amount) {
-        let rank = self.rank(lane, slot);
-        let place = self.heads.partition_point(|head| head.rank < rank);
-        self.heads.insert(
-            place,
-            Head {
-                rank,
-                size,
-                lane,
-                slot,
-            },
-        );
+    fn replace_head(&mut self, lane: LaneId, new: Option<Slot>) {
+        let own = &mut self.lanes[lane as usize];
+        let (old, size) = (std::mem::replace(&mut own.first, new), own.size);
+        let place_of = |slot| self.heads_before(self.rank(lane, slot)).len();
+        let head = new.map(|slot| Head {
+            rank: self.rank(lane, slot),
+            size,
+            lane,
+            slot,
+        });
+        match (
+            old.map(place_of),
+            head.map(|head| (head, place_of(head.slot))),
+        ) {
+            (Some(from), Some((head, to))) if to == from || to == from + 1 => {
+                self.heads[from] = head
+            }
+            (from, to) => {
+                if let Some(from) = from {
+                    self.heads.remove(from);
+                }
+                if let Some((head, to)) = to {
+                    self.heads
+                        .insert(to - usize::from(from.is_some_and(|from| from < to)), head);
+                }
+            }
+        }
     }
 }

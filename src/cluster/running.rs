@@ -1,5 +1,7 @@
 //! The attempts that are running, and an index from nodes to them.
 
+use smallvec::SmallVec;
+
 use super::Slot;
 use super::bitset::Word;
 use super::capacity::Allocation;
@@ -10,7 +12,7 @@ use crate::model::{Amount, Course, Micros, Pool, PoolId};
 pub struct Attempt {
     pub allocation: Allocation,
     /// The pools that it lies in; nearly always one.
-    pub pools: Vec<PoolId>,
+    pub pools: SmallVec<[PoolId; 1]>,
     pub size: Amount,
     pub start: Micros,
     pub course: Course,

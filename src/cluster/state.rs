@@ -226,11 +226,17 @@ impl<'a> Cluster<'a> {
         let attempt = &mut self.attempts[slot as usize];
         std::mem::swap(&mut attempt.allocation, allocation);
         attempt.pools.clear();
-        for (_, pool, _) in attempt.allocation.words() {
-            if !attempt.pools.contains(&pool) {
-                attempt.pools.push(pool);
-            }
-        }
+        let Allocation { whole, parts } = &attempt.allocation;
+        let mut last = None;
+        whole
+            .iter()
+            .map(|hold| hold.pool)
+            .chain(parts.iter().map(|hold| hold.pool))
+            .for_each(|pool| {
+                if last.replace(pool) != Some(pool) && !attempt.pools.contains(&pool) {
+                    attempt.pools.push(pool);
+                }
+            });
         (attempt.size, attempt.start, attempt.course) = (job.size(), self.now, course);
         self.running.insert(slot);
         self.forecast.add(slot);

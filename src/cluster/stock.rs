@@ -290,6 +290,11 @@ impl Stock {
     fn list_whole(&mut self, word: Word, listed: bool) {
         self.whole.toggle(word);
         self.count_whole(word.count(), listed);
+        self.count_by_domain(word, listed);
+    }
+
+    #[inline]
+    fn count_by_domain(&mut self, word: Word, listed: bool) {
         for (size, free) in &mut self.levels {
             for (domain, count) in word.by_domain(*size) {
                 shift(
@@ -341,7 +346,7 @@ impl Stock {
     }
 
     /// Holds empty nodes whole, or releases nodes that were held so.
-    pub fn hold_whole(&mut self, word: Word, held: bool) {
+    fn hold_whole(&mut self, word: Word, held: bool) {
         self.empty[word.index as usize] ^= word.bits;
         self.list_whole(self.open.common(word), !held);
     }
@@ -349,17 +354,32 @@ impl Stock {
     /// The same for many words, with the totals brought up to date once.
     #[inline]
     pub fn hold_all(&mut self, words: impl Iterator<Item = Word>, held: bool) {
-        if !self.levels.is_empty() {
-            return words.for_each(|word| self.hold_whole(word, held));
-        }
         let mut count = 0;
         for word in words {
             self.empty[word.index as usize] ^= word.bits;
             let open = self.open.common(word);
             self.whole.toggle(open);
+            self.count_by_domain(open, !held);
             count += open.count();
         }
         self.count_whole(count, !held);
+    }
+
+    /// Holds nodes whole, as far as they are open and empty. Returns whether all were.
+    #[inline]
+    pub fn take_all(&mut self, words: impl Iterator<Item = Word>) -> bool {
+        let mut count = 0;
+        for word in words {
+            if self.whole.common(word) != word {
+                return false;
+            }
+            self.empty[word.index as usize] ^= word.bits;
+            self.whole.toggle(word);
+            self.count_by_domain(word, false);
+            count += word.count();
+        }
+        self.count_whole(count, false);
+        true
     }
 
     /// Holds a piece of a node that has room for it, or releases it. A share has a `label`.

@@ -40,6 +40,7 @@ impl Walk {
     }
 
     /// The next job ahead of `before`, passing over lanes whose jobs are larger than `largest`.
+    #[inline]
     pub fn next(&mut self, queue: &Queue, before: Rank, largest: Amount) -> Option<Visit> {
         let heads = queue.heads();
         while heads

@@ -211,8 +211,16 @@ impl<'a> Scheduler<'a> {
         if largest.0 == 0 {
             return None;
         }
+        let mut sieve = None;
         while !self.trial.ahead.is_closed() {
             let visit = self.walk.next(&cluster.queue, Rank::LAST, largest)?;
+            if let Some((spare, gap)) = sieve {
+                let (size, length) = cluster.queue.extent(visit.lane, visit.slot);
+                if size > spare && length > gap {
+                    self.walk.go_on(&cluster.queue, visit.lane, visit.rank, gap);
+                    continue;
+                }
+            }
             match self.trial.weigh(cluster, visit.slot, visit.rank) {
                 Ok(course) => {
                     // A start can move where a refused job would land, put the holder of a
@@ -229,6 +237,9 @@ impl<'a> Scheduler<'a> {
                     });
                 }
                 Err(refusal) => {
+                    if sieve.is_none() && !self.trial.evictor.is_on() {
+                        sieve = self.trial.ahead.plan.sieve(cluster);
+                    }
                     if !refusal.is_firm {
                         self.doubtful.push(visit.lane);
                     }

@@ -1,6 +1,7 @@
 //! What every reader of jobs does with its rows: name, count, check and sort them.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 
@@ -97,6 +98,15 @@ impl Builder {
             .map(|job| ids.get(job.id))
             .map(|id| (id.len(), id));
         if keys.is_sorted_by(|a, b| a < b) {
+            return Ok(());
+        }
+        // Nor do ids whose hashes all differ, and sorting those touches far less memory.
+        let mut hashes: Vec<u64> = jobs
+            .iter()
+            .map(|job| FixedState::default().hash_one(ids.get(job.id)))
+            .collect();
+        hashes.sort_unstable();
+        if hashes.is_sorted_by(|a, b| a < b) {
             return Ok(());
         }
         let mut lines = HashMap::with_capacity_and_hasher(jobs.len(), FixedState::default());

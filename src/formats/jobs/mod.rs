@@ -15,7 +15,8 @@ use std::path::Path;
 
 use super::json::{has_key, is_json};
 use super::table::has_columns;
-use super::{InputError, Skipped, choices, google, quote, read_text};
+use super::text::read_blocks;
+use super::{InputError, Skipped, choices, google, quote};
 use crate::model::{Micros, Trace, same_word};
 pub(super) use swf::holds_job as holds_swf_job;
 
@@ -152,7 +153,20 @@ pub struct JobFile {
 }
 
 pub fn read_jobs(path: &Path, options: &JobOptions) -> Result<JobFile, InputError> {
-    parse(&read_text(path)?, options).map_err(|error| error.in_file(path))
+    let mut blocks = read_blocks(path)?;
+    let first = blocks.next().transpose()?.unwrap_or_default();
+    // SWF logs are the longest, and show what they are in their first row.
+    let is_swf = options.columns == Columns::AsInHeader
+        && options.format.is_none_or(|format| format == JobFormat::Swf)
+        && first.lines().any(swf::holds_job)
+        && swf::is_swf(&first);
+    let blocks = std::iter::once(Ok(first)).chain(blocks);
+    let file = if is_swf {
+        swf::parse(blocks, options)
+    } else {
+        parse(&blocks.collect::<Result<String, _>>()?, options)
+    };
+    file.map_err(|error| error.in_file(path))
 }
 
 pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputError> {
@@ -177,7 +191,7 @@ pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputEr
     match format {
         JobFormat::Native => csv::parse(text, options, false),
         JobFormat::Csv => csv::parse(text, options, true),
-        JobFormat::Swf => swf::parse(text, options),
+        JobFormat::Swf => swf::parse([Ok(text)], options),
         JobFormat::Sacct => sacct::parse(text, options),
         JobFormat::Helios => helios::parse(text, options),
         JobFormat::Openb => openb::parse(text, options),

@@ -3,7 +3,6 @@
 use super::builder::{Builder, NO_ACCELERATOR, NO_RUNTIME};
 use super::filter::Filter;
 use super::{JobFile, JobOptions};
-use crate::formats::text::numbered_lines;
 use crate::formats::{InputError, units};
 use crate::model::{Amount, Micros, TraceJob};
 
@@ -108,15 +107,26 @@ impl<'a> Record<'a> {
     }
 }
 
-pub(super) fn parse(text: &str, options: &JobOptions) -> Result<JobFile, InputError> {
+/// Each block is whole lines.
+pub(super) fn parse(
+    blocks: impl IntoIterator<Item = Result<impl AsRef<str>, InputError>>,
+    options: &JobOptions,
+) -> Result<JobFile, InputError> {
     let filter = Filter::new(options, &FIELDS, |_| None)?;
     let mut builder = Builder::new(true);
-    for (line, row) in numbered_lines(text).filter(|(_, row)| holds_job(row)) {
-        let record = Record::split(line, row)?;
-        if filter.keeps(|field| record.fields[field]) {
-            add(&record, &mut builder)?;
-        } else {
-            builder.filter_out(line, None);
+    let mut line = 0;
+    for block in blocks {
+        for row in block?.as_ref().split_terminator('\n') {
+            line += 1;
+            if !holds_job(row) {
+                continue;
+            }
+            let record = Record::split(line, row)?;
+            if filter.keeps(|field| record.fields[field]) {
+                add(&record, &mut builder)?;
+            } else {
+                builder.filter_out(line, None);
+            }
         }
     }
     // One partition is the whole machine, and some logs use the field as a flag.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Plan, Proposal, Start};
 use crate::cluster::{Cluster, Question, Shape, Slot, Space};
-use crate::model::{Micros, PoolId, Scenario};
+use crate::model::{Amount, Micros, PoolId, Scenario};
 use crate::scheduler::placement::Placer;
 
 /// While a pool is reserved, the cluster's forecast of it stands at the reserved time.
@@ -179,6 +179,20 @@ impl Plan for Easy {
             .capacity
             .free_in(&self.reserved[reservation.pools.clone()]);
         (free.0 < reservation.shape.size().0 + proposal.shape.size().0).then_some(gap)
+    }
+
+    fn sieve(&self, cluster: &mut Cluster<'_>) -> Option<(Amount, Micros)> {
+        let ([reservation], true) = (&self.reservations[..], self.is_complete()) else {
+            return None;
+        };
+        cluster.forecast.catch_up(&cluster.attempts);
+        let spare = cluster
+            .forecast
+            .capacity
+            .free()
+            .0
+            .saturating_sub(reservation.shape.size().0);
+        Some((Amount(spare), reservation.start - cluster.now))
     }
 
     fn clash(&mut self, cluster: &mut Cluster<'_>, start: &Start<'_>) -> Option<Micros> {

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use super::Job;
 use super::placement::Placer;
 use crate::cluster::{Allocation, Cluster, LaneId, Shape, Slot, Word};
-use crate::model::{Micros, PoolId, Scenario};
+use crate::model::{Amount, Micros, PoolId, Scenario};
 
 /// Decides whether a job may start while earlier ones wait.
 pub trait Backfill {
@@ -92,8 +92,8 @@ pub struct Start<'a> {
     pub victims: &'a [Slot],
 }
 
-/// What the waiting jobs hold in one pass. They are entered in order, and nothing but
-/// [`Self::enter`] and the three plain questions is called before the first has been.
+/// What the waiting jobs hold in one pass. They are entered in order, and no start is
+/// weighed against it before the first has been.
 pub trait Plan {
     fn reset(&mut self);
 
@@ -117,6 +117,11 @@ pub trait Plan {
 
     /// If counts alone rule the proposal out: the length past which they do so for the rest of the pass.
     fn screen(&mut self, _cluster: &mut Cluster<'_>, _proposal: &Proposal<'_>) -> Option<Micros> {
+        None
+    }
+
+    /// A size and a length such that any job past both is ruled out for the rest of the pass.
+    fn sieve(&self, _cluster: &mut Cluster<'_>) -> Option<(Amount, Micros)> {
         None
     }
 
