@@ -63,14 +63,31 @@ struct Record<'a> {
     line: u32,
 }
 
+/// A row's first 18 words, and how many it has, up to one more that begins no comment.
+///
+/// Finding words is much of the cost of reading a log, so their edges are noted without a branch.
+fn first_words(text: &str) -> ([&str; FIELDS.len()], usize) {
+    const KEPT: usize = 2 * FIELDS.len() + 1;
+    let (mut edges, mut found, mut in_word) = ([0; KEPT + 1], 0, false);
+    for (place, byte) in text.bytes().enumerate() {
+        edges[found.min(KEPT)] = place;
+        found += usize::from(std::mem::replace(&mut in_word, byte > b' ') != in_word);
+    }
+    edges[found.min(KEPT)..].fill(text.len());
+    let has_more = found >= KEPT && !text[edges[KEPT - 1]..].starts_with(';');
+    let count = found.div_ceil(2).min(FIELDS.len()) + usize::from(has_more);
+    (
+        std::array::from_fn(|word| &text[edges[2 * word]..edges[2 * word + 1]]),
+        count,
+    )
+}
+
 impl<'a> Record<'a> {
     fn split(line: u32, text: &'a str) -> Result<Self, InputError> {
-        let mut fields = [""; FIELDS.len()];
-        let mut words = text.split_ascii_whitespace();
-        let filled = fields.iter_mut().zip(&mut words);
-        let count = filled.map(|(field, word)| *field = word).count();
-        let count = count + words.take_while(|word| !word.starts_with(';')).count();
+        let (fields, count) = first_words(text);
         if count != FIELDS.len() {
+            let words = text.split_ascii_whitespace();
+            let count = words.take_while(|word| !word.starts_with(';')).count();
             let problem = format!("the row has {count} fields, but SWF has 18");
             let error = InputError::new(problem).at_line(line);
             return Err(error.fix("write -1 for what is unknown, and `;` before a comment"));
