@@ -6,7 +6,7 @@ use super::Slot;
 use super::capacity::Capacity;
 use super::fit::Space;
 use super::notices::Notices;
-use super::running::{Attempt, SlotSet};
+use super::running::{Attempt, Attempts, SlotSet};
 use super::shape::Shape;
 use crate::model::{Micros, Pool, PoolId};
 
@@ -47,9 +47,9 @@ impl Forecast {
     }
 
     /// Enters the attempts that have started since the last question.
-    pub fn catch_up(&mut self, attempts: &[Attempt]) {
+    pub fn catch_up(&mut self, attempts: &Attempts) {
         while let Some(slot) = self.not_entered.pop() {
-            let attempt = &attempts[slot as usize];
+            let attempt = &attempts[slot];
             for &pool in &attempt.pools {
                 self.ends[pool].insert((attempt.expected_end(), slot));
             }
@@ -83,7 +83,7 @@ impl Forecast {
         pools.iter().filter_map(next).min()
     }
 
-    pub fn move_to(&mut self, pools: &[PoolId], time: Micros, attempts: &[Attempt]) {
+    pub fn move_to(&mut self, pools: &[PoolId], time: Micros, attempts: &Attempts) {
         for &pool in pools {
             let cursor = std::mem::replace(&mut self.cursors[pool], time);
             if cursor != time {
@@ -91,7 +91,7 @@ impl Forecast {
                     .range((cursor.min(time), Slot::MAX)..(cursor.max(time), Slot::MAX))
                 {
                     self.capacity
-                        .hold_in(pool, &attempts[slot as usize].allocation, time < cursor);
+                        .hold_in(pool, &attempts[slot].allocation, time < cursor);
                 }
             }
         }
@@ -102,7 +102,7 @@ impl Forecast {
     pub fn earliest(
         &mut self,
         question: &Question<'_>,
-        attempts: &[Attempt],
+        attempts: &Attempts,
         notices: &Notices,
     ) -> Option<Micros> {
         let &Question {
@@ -136,7 +136,7 @@ impl Forecast {
         &mut self,
         pool: PoolId,
         shape: &Shape,
-        attempts: &[Attempt],
+        attempts: &Attempts,
     ) -> Option<Micros> {
         let Self {
             capacity,
@@ -146,7 +146,7 @@ impl Forecast {
         } = self;
         let cursor = &mut cursors[pool];
         let hold = |capacity: &mut Capacity, slot: Slot, held| {
-            capacity.hold_in(pool, &attempts[slot as usize].allocation, held);
+            capacity.hold_in(pool, &attempts[slot].allocation, held);
         };
         if capacity.fits(&[pool], shape) {
             let mut earlier = ends[pool].range(..(*cursor, Slot::MAX)).rev().peekable();
@@ -154,11 +154,7 @@ impl Forecast {
                 // Most often the answer has not moved, and the counts show it.
                 let ending = earlier.clone().take_while(|end| end.0 == time);
                 let freed: u64 = ending
-                    .map(|end| {
-                        attempts[end.1 as usize]
-                            .held_on_open(pool, &capacity[pool])
-                            .0
-                    })
+                    .map(|end| attempts[end.1].held_on_open(pool, &capacity[pool]).0)
                     .sum();
                 if capacity[pool].free().0 < shape.size().0 + freed {
                     return Some(time);

@@ -1,5 +1,7 @@
 //! The attempts that are running, and an index from nodes to them.
 
+use std::ops::Index;
+
 use smallvec::SmallVec;
 
 use super::Slot;
@@ -30,6 +32,42 @@ impl Attempt {
         } else {
             self.allocation.held_on_open(pool, stock)
         }
+    }
+}
+
+/// The running attempts by slot. They lie close together however many jobs wait, and a new one goes
+/// where the last ended, which is still in the processor's cache.
+#[derive(Debug, Default)]
+pub struct Attempts {
+    all: Vec<Attempt>,
+    /// By slot, its place in `all`.
+    places: Vec<u32>,
+    vacant: Vec<u32>,
+}
+
+impl Attempts {
+    /// A record to fill in, with the buffers of an earlier attempt.
+    pub fn begin(&mut self, slot: Slot) -> &mut Attempt {
+        let place = self.vacant.pop().unwrap_or_else(|| {
+            self.all.push(Attempt::default());
+            (self.all.len() - 1) as u32
+        });
+        self.places
+            .resize(self.places.len().max(slot as usize + 1), 0);
+        self.places[slot as usize] = place;
+        &mut self.all[place as usize]
+    }
+
+    /// The record stays readable until another attempt begins.
+    pub fn end(&mut self, slot: Slot) {
+        self.vacant.push(self.places[slot as usize]);
+    }
+}
+
+impl Index<Slot> for Attempts {
+    type Output = Attempt;
+    fn index(&self, slot: Slot) -> &Attempt {
+        &self.all[self.places[slot as usize] as usize]
     }
 }
 

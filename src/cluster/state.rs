@@ -11,7 +11,7 @@ use super::job::Job;
 use super::kinds::{Kind, Kinds};
 use super::notices::Notices;
 use super::queue::{Filing, LaneId, Queue};
-use super::running::{Attempt, Occupants, SlotSet};
+use super::running::{Attempt, Attempts, Occupants, SlotSet};
 use super::shape::Shape;
 use super::tiers::Tiers;
 use crate::model::{Course, Micros, Names, Pace, PoolId, Scenario};
@@ -37,8 +37,7 @@ pub struct Cluster<'a> {
     pub names: Names,
     /// By slot.
     pub jobs: Vec<Job>,
-    /// By slot; it means something only for the slots in `running`.
-    pub attempts: Vec<Attempt>,
+    pub attempts: Attempts,
     pub running: SlotSet,
     /// Kept only where eviction is on.
     pub tiers: Option<Tiers>,
@@ -73,7 +72,7 @@ impl<'a> Cluster<'a> {
             accounts: Accounts::new(&scenario.accounts),
             names: Names::default(),
             jobs: Vec::new(),
-            attempts: Vec::new(),
+            attempts: Attempts::default(),
             running: SlotSet::default(),
             tiers: (!scenario.scheduler.eviction.is_empty()).then(Tiers::default),
             occupants: struck.then(|| Occupants::new(pools)),
@@ -91,7 +90,7 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn attempt(&self, slot: Slot) -> &Attempt {
-        &self.attempts[slot as usize]
+        &self.attempts[slot]
     }
 
     pub fn kind_of(&self, slot: Slot) -> Rc<Kind> {
@@ -219,11 +218,7 @@ impl<'a> Cluster<'a> {
         if let Some(occupants) = &mut self.occupants {
             occupants.add(slot, allocation);
         }
-        if self.attempts.len() <= slot as usize {
-            self.attempts
-                .resize_with(slot as usize + 1, Attempt::default);
-        }
-        let attempt = &mut self.attempts[slot as usize];
+        let attempt = self.attempts.begin(slot);
         std::mem::swap(&mut attempt.allocation, allocation);
         attempt.pools.clear();
         let Allocation { whole, parts } = &attempt.allocation;
@@ -243,10 +238,10 @@ impl<'a> Cluster<'a> {
         true
     }
 
-    /// Frees what a running attempt holds. Its record stays readable until the slot starts again.
+    /// Frees what a running attempt holds. Its record stays readable until another starts.
     pub fn stop(&mut self, slot: Slot) {
         self.openings += 1;
-        let (job, attempt) = (&mut self.jobs[slot as usize], &self.attempts[slot as usize]);
+        let (job, attempt) = (&mut self.jobs[slot as usize], &self.attempts[slot]);
         job.held_for += self.now - attempt.start;
         self.capacity.hold(&attempt.allocation, false);
         self.accounts.hold(job.account, job.size(), false);
@@ -258,13 +253,13 @@ impl<'a> Cluster<'a> {
         }
         self.running.remove(slot);
         self.forecast.remove(slot, attempt);
+        self.attempts.end(slot);
     }
 
     /// For a what-if question: releases a running attempt's nodes and quota, or holds them again.
     pub fn hold_for_now(&mut self, slot: Slot, held: bool) {
         let job = &self.jobs[slot as usize];
-        self.capacity
-            .hold(&self.attempts[slot as usize].allocation, held);
+        self.capacity.hold(&self.attempts[slot].allocation, held);
         self.accounts.hold(job.account, job.size(), held);
     }
 

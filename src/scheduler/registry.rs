@@ -1,6 +1,7 @@
 //! Policies by name.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -13,7 +14,12 @@ use super::{
 use crate::model::{PolicyNames, Scenario, same_word};
 
 /// The scenario's `[scheduler.params]`.
-pub struct Params<'a>(&'a BTreeMap<String, String>);
+pub struct Params<'a> {
+    given: &'a BTreeMap<String, String>,
+    /// The keys that policies asked for and did not find, and those that they found.
+    missed: RefCell<BTreeSet<String>>,
+    read: RefCell<BTreeSet<String>>,
+}
 
 impl Params<'_> {
     /// The value of one key, if it is there.
@@ -25,7 +31,34 @@ impl Params<'_> {
             text.parse()
                 .map_err(|error| format!("`scheduler.params.{key}` is {text:?}: {error}"))
         };
-        self.0.get(key).map(parse).transpose()
+        let text = self.given.get(key);
+        let asked = if text.is_some() {
+            &self.read
+        } else {
+            &self.missed
+        };
+        asked.borrow_mut().insert(key.to_owned());
+        text.map(parse).transpose()
+    }
+
+    /// A key that none read may be another policy's. One that is nearly a key that was missed is a slip.
+    fn check_spelling(&self) -> Result<(), PolicyError> {
+        for unread in self
+            .given
+            .keys()
+            .filter(|key| !self.read.borrow().contains(*key))
+        {
+            let is_near = |key: &&String| {
+                strsim::normalized_damerau_levenshtein(&key.to_lowercase(), &unread.to_lowercase())
+                    >= 0.75
+            };
+            if let Some(meant) = self.missed.borrow().iter().find(is_near) {
+                return Err(PolicyError(format!(
+                    "no policy reads `scheduler.params.{unread}`; did you mean `{meant}`?"
+                )));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -69,11 +102,11 @@ impl<T: ?Sized> Shelf<T> {
             .collect()
     }
 
-    fn make(&self, blame: &Blame, scenario: &Scenario) -> Result<Option<Box<T>>, PolicyError> {
+    fn make(&self, blame: &Blame, params: &Params<'_>) -> Result<Option<Box<T>>, PolicyError> {
         let Some(factory) = self.find(&blame.name) else {
             return Ok(None);
         };
-        let made = blame.call(|| factory(&Params(&scenario.scheduler.params), blame.clone()));
+        let made = blame.call(|| factory(params, blame.clone()));
         let policy = made.and_then(|made| {
             made.inspect_err(|reason| blame.report(&format!("cannot be set up: {reason}")))
                 .ok()
@@ -194,25 +227,30 @@ impl Policies {
             name: name.clone(),
         };
 
+        let params = Params {
+            given: &settings.params,
+            missed: RefCell::default(),
+            read: RefCell::default(),
+        };
         let named = blame("order", &settings.order);
-        let ranking = match self.orders.make(&named, scenario)? {
+        let ranking = match self.orders.make(&named, &params)? {
             Some(order) => Box::new(Keyed(order)),
             None => built_in(order::BUILT_IN, &named)?(scenario),
         };
         let named = blame("backfill", &settings.backfill);
-        let backfill = match self.backfills.make(&named, scenario)? {
+        let backfill = match self.backfills.make(&named, &params)? {
             Some(backfill) => backfill,
             None => Box::new(built_in(backfill::BUILT_IN, &named)?),
         };
         let named = blame("placement", &settings.placement);
-        let placement = match self.placements.make(&named, scenario)? {
+        let placement = match self.placements.make(&named, &params)? {
             Some(placement) => placement,
             None => built_in(placement::BUILT_IN, &named)?(),
         };
         let mut evictions = Vec::new();
         for name in &settings.eviction {
             let named = blame("eviction", name);
-            evictions.push(match self.evictions.make(&named, scenario)? {
+            evictions.push(match self.evictions.make(&named, &params)? {
                 Some(policy) => eviction::Rule {
                     basis: eviction::Basis::Custom,
                     policy,
@@ -220,6 +258,7 @@ impl Policies {
                 None => built_in(eviction::BUILT_IN, &named)?(),
             });
         }
+        params.check_spelling()?;
         evictions.sort_by_key(|rule| rule.basis);
         Ok(Chosen {
             ranking,

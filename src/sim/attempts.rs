@@ -138,7 +138,7 @@ impl<O: Observer> Sim<'_, O> {
         let now = self.now();
         let (job, attempt) = (
             &mut self.cluster.jobs[slot as usize],
-            &self.cluster.attempts[slot as usize],
+            &self.cluster.attempts[slot],
         );
         let (life, course, elapsed) = (
             &mut self.lives[slot as usize],

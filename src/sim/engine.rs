@@ -237,8 +237,8 @@ impl<O: Observer> Sim<'_, O> {
 
     fn stuck(&mut self) -> RunError {
         let mut text = format!(
-            "the run is stuck at {} s: jobs are waiting ({}), and none of them gets to start",
-            self.now(),
+            "the run is stuck: after {:.1} simulated days nothing runs, and none of the waiting jobs ({}) gets to start",
+            self.now().as_secs() / Micros::DAY.as_secs(),
             self.counts.live()
         );
         let slots: Vec<Slot> = self

@@ -69,6 +69,10 @@ impl<O: Observer> Sim<'_, O> {
             self.cluster.jobs[slot as usize].evicted_others_in = epoch;
             let job = &mut self.cluster.jobs[victim as usize];
             job.barred_from_evicting_in = job.evicted_others_in;
+            let life = &self.lives[victim as usize];
+            if (life.attempts, life.first_start) == (1, Some(self.now())) {
+                self.ledger.count_false_start();
+            }
             self.cut(victim, Outcome::Evicted { by }, None)?;
         }
         self.start_attempt(slot, course)

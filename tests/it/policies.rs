@@ -102,6 +102,8 @@ fn a_backfill_decides_who_may_pass() {
     .unwrap();
     assert_eq!(waits(&summary, ["b", "c", "d"]), [100.0, 150.0, 0.0]);
 
+    let error = run(policies.clone(), &more.replace("most", "mots"), "a,0,1,1").unwrap_err();
+    assert!(error.contains("did you mean `most`?"), "{error}");
     let error = run(policies, &more.replace('4', "'few'"), "a,0,1,1").unwrap_err();
     assert!(
         error.contains("`small`") && error.contains("scheduler.params.most"),

@@ -76,7 +76,7 @@ impl Easy {
         start
             .victims
             .iter()
-            .for_each(|&victim| forecast.hold(&attempts[victim as usize], false));
+            .for_each(|&victim| forecast.hold(&attempts[victim], false));
         pools
             .iter()
             .for_each(|&pool| forecast.capacity.hold_in(pool, start.allocation, true));
@@ -91,7 +91,7 @@ impl Easy {
         start
             .victims
             .iter()
-            .for_each(|&victim| forecast.hold(&attempts[victim as usize], true));
+            .for_each(|&victim| forecast.hold(&attempts[victim], true));
         !fits
     }
 }
