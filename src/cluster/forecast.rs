@@ -47,7 +47,14 @@ impl Forecast {
     }
 
     /// Enters the attempts that have started since the last question.
+    #[inline]
     pub fn catch_up(&mut self, attempts: &Attempts) {
+        if !self.not_entered.members().is_empty() {
+            self.enter_new(attempts);
+        }
+    }
+
+    fn enter_new(&mut self, attempts: &Attempts) {
         while let Some(slot) = self.not_entered.pop() {
             let attempt = &attempts[slot];
             for &pool in &attempt.pools {

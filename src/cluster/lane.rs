@@ -45,19 +45,24 @@ struct Entry {
 
 /// Treaps over job slots. Every operation takes time logarithmic in the list's length.
 #[derive(Debug, Default)]
-pub struct Forest(Vec<Entry>);
+pub struct Forest {
+    /// By slot.
+    entries: Vec<Entry>,
+    /// A buffer.
+    path: Vec<Tree>,
+}
 
 impl Forest {
     fn entry(&self, tree: Tree) -> Option<&Entry> {
-        self.0.get(tree.0 as usize)
+        self.entries.get(tree.0 as usize)
     }
 
     pub fn rank(&self, slot: Slot) -> Rank {
-        self.0[slot as usize].rank
+        self.entries[slot as usize].rank
     }
 
     pub fn length(&self, slot: Slot) -> Micros {
-        self.0[slot as usize].length
+        self.entries[slot as usize].length
     }
 
     pub fn insert(&mut self, tree: Tree, slot: Slot, rank: Rank, length: Micros) -> Tree {
@@ -68,42 +73,55 @@ impl Forest {
             count: 1,
             children: [Tree::EMPTY; 2],
         };
-        if self.0.len() <= slot as usize {
-            self.0.resize(slot as usize + 1, entry);
+        if self.entries.len() <= slot as usize {
+            self.entries.resize(slot as usize + 1, entry);
         }
-        self.0[slot as usize] = entry;
-        self.sink(tree, Tree(slot), rank, length)
-    }
-
-    fn sink(&mut self, tree: Tree, new: Tree, rank: Rank, length: Micros) -> Tree {
-        let Some(&top) = self.entry(tree) else {
+        self.entries[slot as usize] = entry;
+        let (mut below, mut above) = (tree, None);
+        while let Some(top) = self
+            .entries
+            .get_mut(below.0 as usize)
+            .filter(|top| weight(top.rank) >= weight(rank))
+        {
+            (top.shortest, top.count) = (top.shortest.min(length), top.count + 1);
+            let side = usize::from(rank > top.rank);
+            (above, below) = (Some((below, side)), top.children[side]);
+        }
+        self.entries[slot as usize].children = self.split(below, rank);
+        let new = self.mend(Tree(slot));
+        let Some((above, side)) = above else {
             return new;
         };
-        if weight(rank) > weight(top.rank) {
-            self.0[new.0 as usize].children = self.split(tree, rank);
-            return self.mend(new);
-        }
-        let side = usize::from(rank > top.rank);
-        let child = self.sink(top.children[side], new, rank, length);
-        let top = &mut self.0[tree.0 as usize];
-        top.children[side] = child;
-        top.shortest = top.shortest.min(length);
-        top.count += 1;
+        self.entries[above.0 as usize].children[side] = new;
         tree
     }
 
     pub fn remove(&mut self, tree: Tree, slot: Slot) -> Tree {
-        let top = self.0[tree.0 as usize];
-        if tree.0 == slot {
-            return self.join(top.children[0], top.children[1]);
+        let gone = self.entries[slot as usize];
+        let rest = self.join(gone.children[0], gone.children[1]);
+        let root = if tree.0 == slot { rest } else { tree };
+        self.path.clear();
+        let mut above = tree;
+        while above.0 != slot {
+            self.path.push(above);
+            let entry = &mut self.entries[above.0 as usize];
+            entry.count -= 1;
+            let child = &mut entry.children[usize::from(gone.rank > entry.rank)];
+            above = if child.0 == slot {
+                std::mem::replace(child, rest)
+            } else {
+                *child
+            };
         }
-        let side = usize::from(self.rank(slot) > top.rank);
-        self.0[tree.0 as usize].children[side] = self.remove(top.children[side], slot);
-        if top.shortest == self.length(slot) {
-            return self.mend(tree);
+        // The least lengths change from the bottom up, as far as they change at all.
+        while let Some(above) = self.path.pop() {
+            let shortest = self.entries[above.0 as usize].shortest;
+            self.mend(above);
+            if self.entries[above.0 as usize].shortest == shortest {
+                break;
+            }
         }
-        self.0[tree.0 as usize].count -= 1;
-        tree
+        root
     }
 
     pub fn first(&self, mut tree: Tree) -> Option<Slot> {
@@ -150,7 +168,7 @@ impl Forest {
         };
         let side = usize::from(rank > top.rank);
         let mut halves = self.split(top.children[side], rank);
-        self.0[tree.0 as usize].children[side] = halves[1 - side];
+        self.entries[tree.0 as usize].children[side] = halves[1 - side];
         halves[1 - side] = self.mend(tree);
         halves
     }
@@ -160,23 +178,23 @@ impl Forest {
             (None, _) => high,
             (_, None) => low,
             (Some(a), Some(b)) if weight(a.rank) > weight(b.rank) => {
-                self.0[low.0 as usize].children[1] = self.join(a.children[1], high);
+                self.entries[low.0 as usize].children[1] = self.join(a.children[1], high);
                 self.mend(low)
             }
             (_, Some(b)) => {
-                self.0[high.0 as usize].children[0] = self.join(low, b.children[0]);
+                self.entries[high.0 as usize].children[0] = self.join(low, b.children[0]);
                 self.mend(high)
             }
         }
     }
 
     fn mend(&mut self, tree: Tree) -> Tree {
-        let top = &self.0[tree.0 as usize];
+        let top = &self.entries[tree.0 as usize];
         let below = top.children.iter().filter_map(|&child| self.entry(child));
         let (shortest, count) = below.fold((top.length, 1), |(shortest, count), child| {
             (shortest.min(child.shortest), count + child.count)
         });
-        let top = &mut self.0[tree.0 as usize];
+        let top = &mut self.entries[tree.0 as usize];
         (top.shortest, top.count) = (shortest, count);
         tree
     }

@@ -115,5 +115,14 @@ fn to_text(bytes: Vec<u8>) -> String {
 
 /// Each line with its number, from 1.
 pub(super) fn numbered_lines(text: &str) -> impl Iterator<Item = (u32, &str)> {
-    (1..).zip(text.split_terminator('\n'))
+    (1..).zip(lines(text))
+}
+
+pub(super) fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = memchr(b'\n', text.as_bytes()).unwrap_or(text.len());
+        let line = (!text.is_empty()).then(|| &text[..end]);
+        text = text.get(end + 1..).unwrap_or_default();
+        line
+    })
 }

@@ -70,11 +70,16 @@ pub(super) fn time_unit(name: &str) -> Option<f64> {
 
 /// Bare seconds, `90s`, `1h30m`, `1.5d`, `2 days 03:00:00`, `1-02:03:04` or `PT1H30M`. A year is
 /// 365 days. It is never negative, nor past [`limits::DURATION`].
+#[inline]
 pub fn parse_duration(text: &str) -> Result<Micros, String> {
     // The usual cell of a trace. No `u32` of seconds is past the limit.
-    if let Ok(seconds) = text.parse::<u32>() {
-        return Ok(Micros::secs(seconds.into()));
+    match text.parse::<u32>() {
+        Ok(seconds) => Ok(Micros::secs(seconds.into())),
+        Err(_) => parse_spelled_duration(text),
     }
+}
+
+fn parse_spelled_duration(text: &str) -> Result<Micros, String> {
     let text = text.trim();
     let number = text.parse().ok().filter(|number: &f64| number.is_finite());
     let seconds = number.or_else(|| with_units(text)).or_else(|| iso(text));

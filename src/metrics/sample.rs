@@ -19,6 +19,7 @@ pub struct Sample {
 }
 
 impl Sample {
+    #[inline]
     pub fn add(&mut self, value: Micros) {
         self.count += 1;
         if value <= Micros::ZERO {
@@ -27,19 +28,23 @@ impl Sample {
         }
         self.sum += i128::from(value.0);
         self.max = self.max.max(value);
-        if let Some(histogram) = &mut self.histogram {
-            // It grows to hold any value that the clock can.
-            let _ = histogram.record(value.0 as u64);
-            return;
+        if self.count - self.zeros <= EXACT as u64 {
+            self.exact.push(value.0);
+        } else {
+            self.add_to_histogram(value);
         }
-        self.exact.push(value.0);
-        if self.exact.len() > EXACT
-            && let Ok(mut histogram) = Histogram::new(3)
-        {
+    }
+
+    fn add_to_histogram(&mut self, value: Micros) {
+        // Three digits are allowed, and it grows to hold any value that the clock can.
+        if self.histogram.is_none() {
+            self.histogram = Histogram::new(3).ok().map(Box::new);
+        }
+        if let Some(histogram) = &mut self.histogram {
             std::mem::take(&mut self.exact)
                 .into_iter()
+                .chain([value.0])
                 .for_each(|value| _ = histogram.record(value as u64));
-            self.histogram = Some(Box::new(histogram));
         }
     }
 

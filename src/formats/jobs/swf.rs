@@ -3,6 +3,7 @@
 use super::builder::{Builder, NO_ACCELERATOR, NO_RUNTIME};
 use super::filter::Filter;
 use super::{JobFile, JobOptions};
+use crate::formats::text::lines;
 use crate::formats::{InputError, units};
 use crate::model::{Amount, Micros, TraceJob};
 
@@ -65,16 +66,20 @@ struct Record<'a> {
 
 /// A row's first 18 words, and how many it has, up to one more that begins no comment.
 ///
-/// Finding words is much of the cost of reading a log, so their edges are noted without a branch.
+/// Finding words is much of the cost of reading a log, so it goes over 64 bytes at a time.
 fn first_words(text: &str) -> ([&str; FIELDS.len()], usize) {
     const KEPT: usize = 2 * FIELDS.len() + 1;
-    let (mut edges, mut found, mut in_word) = ([0; KEPT + 1], 0, false);
-    for (place, byte) in text.bytes().enumerate() {
-        edges[found.min(KEPT)] = place;
-        found += usize::from(std::mem::replace(&mut in_word, byte > b' ') != in_word);
+    let (mut edges, mut found, mut in_word) = ([text.len(); KEPT], 0, 0);
+    for (start, bytes) in (0..).step_by(64).zip(text.as_bytes().chunks(64)) {
+        let visible = visible_bytes(bytes);
+        let mut changes = visible ^ (visible << 1 | in_word);
+        in_word = visible >> 63;
+        while changes != 0 && found < KEPT {
+            edges[found] = start + changes.trailing_zeros() as usize;
+            (found, changes) = (found + 1, changes & (changes - 1));
+        }
     }
-    edges[found.min(KEPT)..].fill(text.len());
-    let has_more = found >= KEPT && !text[edges[KEPT - 1]..].starts_with(';');
+    let has_more = found == KEPT && !text[edges[KEPT - 1]..].starts_with(';');
     let count = found.div_ceil(2).min(FIELDS.len()) + usize::from(has_more);
     (
         std::array::from_fn(|word| &text[edges[2 * word]..edges[2 * word + 1]]),
@@ -82,7 +87,25 @@ fn first_words(text: &str) -> ([&str; FIELDS.len()], usize) {
     )
 }
 
+/// A bit for each of up to 64 bytes that is neither a space nor a control character.
+fn visible_bytes(bytes: &[u8]) -> u64 {
+    let mut flags = [0; 64];
+    flags
+        .iter_mut()
+        .zip(bytes)
+        .for_each(|(flag, &byte)| *flag = u8::from(byte > b' '));
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather =
+        |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags
+        .as_chunks()
+        .0
+        .iter()
+        .rfold(0, |bits, flags| bits << 8 | gather(flags))
+}
+
 impl<'a> Record<'a> {
+    #[inline]
     fn split(line: u32, text: &'a str) -> Result<Self, InputError> {
         let (fields, count) = first_words(text);
         if count != FIELDS.len() {
@@ -100,6 +123,7 @@ impl<'a> Record<'a> {
         Some(self.fields[field]).filter(|text| !matches!(*text, "-1" | "-1.0" | "-1.00"))
     }
 
+    #[inline(always)]
     fn value<T>(
         &self,
         field: usize,
@@ -113,6 +137,7 @@ impl<'a> Record<'a> {
         self.known(field).map(parse).transpose().map_err(place)
     }
 
+    #[inline(always)]
     fn time(&self, field: usize) -> Result<Option<Micros>, InputError> {
         self.value(field, units::parse_duration)
     }
@@ -133,7 +158,8 @@ pub(super) fn parse(
     let mut builder = Builder::new(true);
     let mut line = 0;
     for block in blocks {
-        for row in block?.as_ref().split_terminator('\n') {
+        let block = block?;
+        for row in lines(block.as_ref()) {
             line += 1;
             if !holds_job(row) {
                 continue;
@@ -187,4 +213,35 @@ fn add(record: &Record, builder: &mut Builder) -> Result<(), InputError> {
     };
     builder.skipped.add(reason, record.line);
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::model::Stream;
+
+    #[test]
+    fn words_are_those_that_the_standard_library_finds() {
+        let mut rng = Stream::root(2, 0).rng();
+        for length in (0..200).cycle().take(4_000) {
+            let row: String = (0..length)
+                .map(|_| [' ', '\t', '7', '-', 'é'][rng.random_range(0..5)])
+                .collect();
+            let expected: Vec<&str> = row
+                .split_ascii_whitespace()
+                .take(FIELDS.len() + 1)
+                .collect();
+            let (words, count) = first_words(&row);
+            assert_eq!(count, expected.len(), "{row:?}");
+            assert!(
+                words
+                    .iter()
+                    .zip(expected)
+                    .all(|(word, expected)| *word == expected),
+                "{row:?}"
+            );
+        }
+    }
 }
