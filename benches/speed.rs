@@ -272,7 +272,10 @@ fn make_stand_ins(folder: &Path) -> Result<PathBuf> {
             fs::File::create(folder.join(format!("{name}.swf.gz")))?,
             Compression::default(),
         );
-        io::copy(&mut fs::File::open(out.join("jobs.swf"))?, &mut packed)?;
+        io::copy(
+            &mut fs::File::open(out.join("exports/jobs.swf"))?,
+            &mut packed,
+        )?;
         packed.finish()?;
         let scenario = format!(
             "[pools.p]\nnodes = {processors}\naccelerators_per_node = 1\n[workloads.log]\ntrace = \"{name}.swf.gz\"\n"
