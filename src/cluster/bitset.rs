@@ -35,12 +35,7 @@ impl Word {
     }
 
     pub fn count(self) -> u32 {
-        // Baseline x86-64 has no instruction for it, and wide jobs take most words whole.
-        if self.bits == u64::MAX {
-            64
-        } else {
-            self.bits.count_ones()
-        }
+        self.bits.count_ones()
     }
 
     pub fn masked(self, mask: u64) -> Self {

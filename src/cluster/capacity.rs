@@ -16,6 +16,14 @@ pub struct WholeHold {
     pub slice: u32,
     pub pool: PoolId,
     pub word: Word,
+    /// The nodes in `word`, counted once since baseline x86-64 has no instruction for it.
+    pub count: u32,
+}
+
+impl WholeHold {
+    fn counted(&self) -> (Word, u32) {
+        (self.word, self.count)
+    }
 }
 
 /// A part of a node that a slice holds.
@@ -131,14 +139,32 @@ impl Capacity {
         Amount(self.0.iter().map(|stock| stock.free().0).sum())
     }
 
+    /// The stretches of `holds` that lie in one pool. None is empty.
+    #[inline]
+    pub fn by_pool<'a>(
+        &self,
+        mut holds: &'a [WholeHold],
+    ) -> impl Iterator<Item = &'a [WholeHold]> + use<'a> {
+        let has_one_pool = self.0.len() == 1;
+        std::iter::from_fn(move || {
+            let pool = holds.first()?.pool;
+            let length = if has_one_pool {
+                holds.len()
+            } else {
+                holds.iter().take_while(|hold| hold.pool == pool).count()
+            };
+            holds.split_off(..length)
+        })
+    }
+
     /// Holds an allocation, which must be free, or releases it.
     pub fn hold(&mut self, allocation: &Allocation, held: bool) {
         self.hold_each(&allocation.whole, &allocation.parts, held);
     }
 
     pub fn hold_each(&mut self, whole: &[WholeHold], parts: &[PartHold], held: bool) {
-        for holds in whole.chunk_by(|a, b| a.pool == b.pool) {
-            self[holds[0].pool].hold_all(holds.iter().map(|hold| hold.word), held);
+        for holds in self.by_pool(whole) {
+            self[holds[0].pool].hold_all(holds.iter().map(WholeHold::counted), held);
         }
         parts
             .iter()
@@ -147,15 +173,11 @@ impl Capacity {
 
     /// The same, for its nodes in one pool only.
     pub fn hold_in(&mut self, pool: PoolId, allocation: &Allocation, held: bool) {
+        let stretches = self.by_pool(&allocation.whole);
         let stock = &mut self[pool];
-        stock.hold_all(
-            allocation
-                .whole
-                .iter()
-                .filter(|hold| hold.pool == pool)
-                .map(|hold| hold.word),
-            held,
-        );
+        for holds in stretches.filter(|holds| holds[0].pool == pool) {
+            stock.hold_all(holds.iter().map(WholeHold::counted), held);
+        }
         for hold in allocation.parts.iter().filter(|hold| hold.pool == pool) {
             stock.hold_piece(hold.node, &hold.piece, hold.label, held);
         }
@@ -165,8 +187,8 @@ impl Capacity {
     /// capacity is of no further use.
     #[must_use]
     pub fn hold_checked(&mut self, allocation: &Allocation) -> bool {
-        for holds in allocation.whole.chunk_by(|a, b| a.pool == b.pool) {
-            if !self[holds[0].pool].take_all(holds.iter().map(|hold| hold.word)) {
+        for holds in self.by_pool(&allocation.whole) {
+            if !self[holds[0].pool].take_all(holds.iter().map(WholeHold::counted)) {
                 return false;
             }
         }

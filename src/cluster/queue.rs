@@ -92,7 +92,12 @@ impl Queue {
 
     /// The heads that rank before `rank`.
     pub fn heads_before(&self, rank: Rank) -> &[Head] {
-        &self.heads[..self.heads.partition_point(|head| head.rank < rank)]
+        // Most jobs join at the back and leave from the front.
+        match &self.heads[..] {
+            [first, ..] if rank <= first.rank => &[],
+            all @ [.., last] if last.rank < rank => all,
+            all => &all[..all.partition_point(|head| head.rank < rank)],
+        }
     }
 
     /// The lane's first job after `after` whose length is at most `limit`.

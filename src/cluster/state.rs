@@ -223,9 +223,9 @@ impl<'a> Cluster<'a> {
         attempt.pools.clear();
         let Allocation { whole, parts } = &attempt.allocation;
         let mut last = None;
-        whole
-            .iter()
-            .map(|hold| hold.pool)
+        self.capacity
+            .by_pool(whole)
+            .map(|holds| holds[0].pool)
             .chain(parts.iter().map(|hold| hold.pool))
             .for_each(|pool| {
                 if last.replace(pool) != Some(pool) && !attempt.pools.contains(&pool) {

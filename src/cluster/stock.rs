@@ -351,32 +351,40 @@ impl Stock {
         self.list_whole(self.open.common(word), !held);
     }
 
-    /// The same for many words, with the totals brought up to date once.
+    /// The same for many words, each with its count of nodes. The totals are brought up to date once.
     #[inline]
-    pub fn hold_all(&mut self, words: impl Iterator<Item = Word>, held: bool) {
+    pub fn hold_all(&mut self, words: impl Iterator<Item = (Word, u32)>, held: bool) {
         let mut count = 0;
-        for word in words {
-            self.empty[word.index as usize] ^= word.bits;
-            let open = self.open.common(word);
-            self.whole.toggle(open);
-            self.count_by_domain(open, !held);
-            count += open.count();
+        if self.is_all_open() && self.levels.is_empty() {
+            for (word, nodes) in words {
+                self.empty[word.index as usize] ^= word.bits;
+                self.whole.toggle(word);
+                count += nodes;
+            }
+        } else {
+            for (word, nodes) in words {
+                self.empty[word.index as usize] ^= word.bits;
+                let open = self.open.common(word);
+                self.whole.toggle(open);
+                self.count_by_domain(open, !held);
+                count += if open == word { nodes } else { open.count() };
+            }
         }
         self.count_whole(count, !held);
     }
 
     /// Holds nodes whole, as far as they are open and empty. Returns whether all were.
     #[inline]
-    pub fn take_all(&mut self, words: impl Iterator<Item = Word>) -> bool {
+    pub fn take_all(&mut self, words: impl Iterator<Item = (Word, u32)>) -> bool {
         let mut count = 0;
-        for word in words {
+        for (word, nodes) in words {
             if self.whole.common(word) != word {
                 return false;
             }
             self.empty[word.index as usize] ^= word.bits;
             self.whole.toggle(word);
             self.count_by_domain(word, false);
-            count += word.count();
+            count += nodes;
         }
         self.count_whole(count, false);
         true

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use super::Slot;
 use super::lane::Rank;
-use super::queue::{LaneId, Queue};
+use super::queue::{Head, LaneId, Queue};
 use crate::model::{Amount, Micros};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ impl Walk {
     }
 
     /// The next job ahead of `before`, passing over lanes whose jobs are larger than `largest`.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, queue: &Queue, before: Rank, largest: Amount) -> Option<Visit> {
         let heads = queue.heads();
         while heads
@@ -87,7 +87,7 @@ impl Walk {
     /// Begins after `rank`. Of the lanes that have a job up to there, it visits only `lanes`.
     pub fn skip_to(&mut self, queue: &Queue, rank: Rank, lanes: &mut Vec<LaneId>) {
         self.last = Some(rank);
-        self.resume(queue);
+        self.position = queue.heads().partition_point(|head| head.rank <= rank);
         lanes.sort_unstable();
         lanes.dedup();
         for &lane in lanes.iter() {
@@ -108,8 +108,16 @@ impl Walk {
 
     /// Finds its place again after a job has left the queue. If that job was yet to be visited, it still is.
     pub fn resume(&mut self, queue: &Queue) {
-        self.position = self.last.map_or(0, |last| {
-            queue.heads().partition_point(|head| head.rank <= last)
-        });
+        let heads = queue.heads();
+        let is_passed = |head: &Head| Some(head.rank) <= self.last;
+        // The place has seldom moved by more than one.
+        let near = self.position.min(heads.len());
+        let back = heads[..near].iter().rposition(is_passed);
+        let passed = back.map_or(0, |place| place + 1);
+        self.position = passed
+            + heads[passed..]
+                .iter()
+                .take_while(|head| is_passed(head))
+                .count();
     }
 }

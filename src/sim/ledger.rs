@@ -147,7 +147,7 @@ impl<'a> Ledger<'a> {
             self.pools[hold.pool].holding += sign
                 * self.scenario.pools[hold.pool]
                     .node_size()
-                    .times(hold.word.count())
+                    .times(hold.count)
                     .0 as i64;
         }
         for hold in &attempt.allocation.parts {

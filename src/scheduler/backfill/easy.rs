@@ -68,7 +68,7 @@ impl Easy {
                 .whole
                 .iter()
                 .filter(|hold| hold.pool == pool)
-                .map(|hold| hold.word.count())
+                .map(|hold| hold.count)
                 .sum();
             return forecast.capacity.whole(pool, 0..u32::MAX)
                 < reservation.shape.whole_nodes() + taken;

@@ -113,42 +113,52 @@ impl<'a> Offer<'a> {
     }
 
     /// Takes the word's nodes, lowest first, as far as any are needed. They must be on offer.
-    #[inline]
-    pub(super) fn take_lowest(&mut self, pool: PoolId, word: Word) {
-        let word = if word.count() > self.needed {
-            word.lowest(self.needed)
-        } else {
-            word
-        };
-        self.needed -= word.count();
-        let (slice, piece) = (self.slice, *self.piece);
+    #[inline(always)]
+    pub(super) fn take_lowest(&mut self, pool: PoolId, mut word: Word) {
+        let mut count = word.count();
+        if count > self.needed {
+            (word, count) = (word.lowest(self.needed), self.needed);
+        }
+        self.needed -= count;
+        let slice = self.slice;
         if !self.is_whole {
-            let label = |node| {
-                if piece.is_share() {
-                    self.capacity[pool].label_for(node, piece.amount)
-                } else {
-                    0
-                }
-            };
-            self.allocation
-                .parts
-                .extend(word.nodes().map(|node| PartHold {
-                    slice,
-                    pool,
-                    node,
-                    piece,
-                    label: label(node),
-                }));
+            self.take_parts(pool, word);
         } else if let Some(last) = self.allocation.whole.last_mut()
-            && (last.slice, last.pool, last.word.index) == (slice, pool, word.index)
+            && (last.word.index, last.slice, last.pool) == (word.index, slice, pool)
         {
             last.word.bits |= word.bits;
-        } else if word.bits != 0 {
-            self.allocation.whole.push(WholeHold { slice, pool, word });
+            last.count += count;
+        } else if count > 0 {
+            self.allocation.whole.push(WholeHold {
+                slice,
+                pool,
+                word,
+                count,
+            });
         }
     }
 
-    /// The same for several words.
+    fn take_parts(&mut self, pool: PoolId, word: Word) {
+        let (slice, piece) = (self.slice, *self.piece);
+        let label = |node| {
+            if piece.is_share() {
+                self.capacity[pool].label_for(node, piece.amount)
+            } else {
+                0
+            }
+        };
+        self.allocation
+            .parts
+            .extend(word.nodes().map(|node| PartHold {
+                slice,
+                pool,
+                node,
+                piece,
+                label: label(node),
+            }));
+    }
+
+    /// Takes the words' nodes, lowest first, as far as any are needed.
     pub(super) fn take_from(&mut self, pool: PoolId, mut words: impl Iterator<Item = Word>) {
         while self.needed > 0
             && let Some(word) = words.next()
