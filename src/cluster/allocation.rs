@@ -82,10 +82,12 @@ impl Allocation {
     }
 
     /// The product of the slowdowns of the levels whose domains a slice spans, for the worst slice.
+    #[inline]
     pub fn slowdown(&self, pools: &[Pool], shape: &Shape) -> f64 {
         if shape.worst_slowdown == 1.0 {
             return 1.0;
         }
+        std::hint::cold_path();
         self.slowdowns(pools, shape.slices).fold(1.0, f64::max)
     }
 

@@ -84,8 +84,10 @@ impl Word {
         let mut bits = self.bits;
         std::iter::from_fn(move || {
             let start = (bits != 0).then(|| bits.trailing_zeros())?;
-            let end = start + (bits >> start).trailing_ones();
-            bits &= u64::MAX.checked_shl(end).unwrap_or(0);
+            // Adding the lowest bit carries through its run.
+            let carried = bits.wrapping_add(bits & bits.wrapping_neg());
+            let end = carried.trailing_zeros();
+            bits &= carried;
             Some(self.index * 64 + start..self.index * 64 + end)
         })
     }
@@ -177,43 +179,74 @@ impl BitSet {
     }
 
     /// The members inside `nodes`, lowest first, in words that are not empty.
+    #[inline]
     pub fn words_in(&self, nodes: Range<u32>) -> impl Iterator<Item = Word> + '_ {
-        let end = nodes.end.div_ceil(64).min(self.words.len() as u32);
-        let mut index = if nodes.is_empty() {
-            end
+        let first = nodes.start / 64;
+        let end = if nodes.is_empty() {
+            0
         } else {
-            nodes.start / 64
+            nodes.end.div_ceil(64).min(self.words.len() as u32)
         };
+        let mut group = first / 64;
+        let mut ahead = self.in_use.get(group as usize).unwrap_or(&0) & u64::MAX << (first % 64);
         std::iter::from_fn(move || {
-            while index < end {
-                let ahead = self.in_use[index as usize / 64] >> (index % 64);
-                if ahead == 0 {
-                    index = (index / 64 + 1) * 64;
-                    continue;
+            loop {
+                while ahead == 0 {
+                    if (group + 1) * 64 >= end {
+                        return None;
+                    }
+                    group += 1;
+                    ahead = self.in_use[group as usize];
                 }
-                let found = index + ahead.trailing_zeros();
-                index = found + 1;
-                if found < end {
-                    let word = Word {
-                        index: found,
-                        bits: self.bits(found),
-                    }
-                    .clipped(&nodes);
-                    if word.bits != 0 {
-                        return Some(word);
-                    }
+                let index = group * 64 + ahead.trailing_zeros();
+                if index >= end {
+                    return None;
+                }
+                ahead &= ahead - 1;
+                let mut word = self.common(Word::all_at(index));
+                if index * 64 < nodes.start || index * 64 + 64 > nodes.end {
+                    word = word.clipped(&nodes);
+                }
+                if word.bits != 0 {
+                    return Some(word);
                 }
             }
-            None
         })
     }
 
+    #[inline]
     pub fn words(&self) -> impl Iterator<Item = Word> + '_ {
-        self.words_in(0..u32::MAX)
+        let (mut group, mut ahead) = (0, 0);
+        std::iter::from_fn(move || {
+            while ahead == 0 {
+                ahead = *self.in_use.get(group)?;
+                group += 1;
+            }
+            let index = (group as u32 - 1) * 64 + ahead.trailing_zeros();
+            ahead &= ahead - 1;
+            Some(self.common(Word::all_at(index)))
+        })
     }
 
-    pub fn nodes_in(&self, nodes: Range<u32>) -> impl Iterator<Item = u32> + '_ {
-        self.words_in(nodes).flat_map(Word::nodes)
+    /// The lowest member from `node` on.
+    #[inline]
+    pub fn first_from(&self, node: u32) -> Option<u32> {
+        let ahead = self.words.get(node as usize / 64)? >> (node % 64);
+        if ahead != 0 {
+            return Some(node + ahead.trailing_zeros());
+        }
+        self.first_past_word(node / 64)
+    }
+
+    #[inline(never)]
+    fn first_past_word(&self, index: u32) -> Option<u32> {
+        let word = self.words_in((index + 1) * 64..u32::MAX).next()?;
+        word.nodes().next()
+    }
+
+    #[inline]
+    pub fn nodes_from(&self, mut from: u32) -> impl Iterator<Item = u32> + '_ {
+        std::iter::from_fn(move || self.first_from(from).inspect(|node| from = node + 1))
     }
 }
 
@@ -245,7 +278,12 @@ mod tests {
             let start = rng.random_range(0..9_000);
             let range = start..start + rng.random_range(0..500);
             let expected: Vec<u32> = plain.range(range.clone()).copied().collect();
-            assert_eq!(set.nodes_in(range.clone()).collect::<Vec<_>>(), expected);
+            let found = set.words_in(range.clone()).flat_map(Word::nodes);
+            assert_eq!(Vec::from_iter(found), expected);
+            let found = set
+                .nodes_from(range.start)
+                .take_while(|node| *node < range.end);
+            assert_eq!(Vec::from_iter(found), expected);
             assert_eq!(
                 set.words_in(range)
                     .flat_map(Word::runs)

@@ -85,6 +85,7 @@ impl<'a> Calendar<'a> {
     }
 
     /// The same, for an attempt that one reservation lets in.
+    #[inline(never)]
     pub fn bar_but_for(&self, inside: Option<u32>, span: &Span, barred: &mut NodeSet) {
         count_step();
         for (&(_, pool, index), &bits) in self.notices.range(..(span.end, 0, 0)) {

@@ -65,6 +65,11 @@ impl Capacity {
         Amount(self.pools.iter().map(|pool| pool.free().0).sum())
     }
 
+    #[inline]
+    pub(super) fn has_one_pool(&self) -> bool {
+        self.pools.len() == 1
+    }
+
     /// Lets these nodes take new work.
     pub fn open(&mut self, pool: PoolId, word: Word) {
         self.pools[pool].change_open(word, Change::Give);
@@ -115,11 +120,11 @@ impl Capacity {
 
     /// Cuts a list into stretches that each lie in one pool. None is empty.
     #[inline]
-    pub(super) fn by_pool<'a>(
+    fn by_pool<'a>(
         &self,
         mut all: &'a [WholeNodes],
     ) -> impl Iterator<Item = &'a [WholeNodes]> + use<'a> {
-        let has_one_pool = self.pools.len() == 1;
+        let has_one_pool = self.has_one_pool();
         std::iter::from_fn(move || {
             let pool = all.first()?.pool;
             let length = if has_one_pool {
@@ -151,6 +156,7 @@ impl Capacity {
         }
     }
 
+    #[inline(never)]
     fn undo_to(&mut self, mark: usize) {
         while self.journal.len() > mark
             && let Some((change, changed)) = self.journal.pop()

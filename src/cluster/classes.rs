@@ -81,15 +81,21 @@ pub struct Class {
 }
 
 impl Class {
+    #[inline(never)]
+    fn is_heavy(&self, cpu_mem: CpuMem) -> bool {
+        let mut shapes = self.groups.iter().map(|group| group.shape(cpu_mem));
+        shapes.any(|shape| shape.is_none_or(|shape| shape.is_heavy()))
+    }
+
     /// In the first group or, under a limit on nodes, in the one where it takes the most.
     #[inline]
     pub fn nodes_per_slice(&self, is_limited: bool) -> u32 {
-        let groups = self
-            .groups
-            .iter()
-            .take(if is_limited { usize::MAX } else { 1 });
-        let counts = groups.map(|group| group.bare.large.count + group.bare.small.count);
-        counts.max().unwrap_or(1)
+        let nodes = |group: &PoolGroup| group.bare.nodes_per_slice();
+        if is_limited {
+            std::hint::cold_path();
+            return self.groups.iter().map(nodes).max().unwrap_or(1);
+        }
+        self.groups.first().map_or(1, nodes)
     }
 }
 
@@ -156,6 +162,7 @@ impl<'a> Classes<'a> {
         if let Some(&id) = self.known.get(request) {
             return id;
         }
+        std::hint::cold_path();
         let id = self.add(request, Restriction::default(), Micros::NEVER, names);
         self.known.insert(*request, id);
         id
@@ -190,9 +197,7 @@ impl<'a> Classes<'a> {
     /// Whether a job with these CPUs and this memory is [heavy](Shape::is_heavy) in any of the pools.
     #[inline]
     pub fn is_heavy(&self, id: ClassId, cpu_mem: CpuMem) -> bool {
-        let is_heavy =
-            |group: &PoolGroup| group.shape(cpu_mem).is_none_or(|shape| shape.is_heavy());
-        !self.limited_part(cpu_mem).is_none() && self.get(id).groups.iter().any(is_heavy)
+        !self.limited_part(cpu_mem).is_none() && self.get(id).is_heavy(cpu_mem)
     }
 
     /// The class without the groups that could never hold these CPUs and this memory.
@@ -210,6 +215,7 @@ impl<'a> Classes<'a> {
         (group.shape(cpu_mem)).is_some_and(|shape| self.healthy.room().fits(&group.pools, &shape))
     }
 
+    #[inline(never)]
     fn without_too_small(&mut self, id: ClassId, cpu_mem: CpuMem) -> ClassId {
         let class = self.get(id);
         let holds = |group| self.could_hold(group, cpu_mem);
@@ -220,6 +226,7 @@ impl<'a> Classes<'a> {
 
     /// The class without the groups in which the job would take more nodes than this, unless that
     /// is all of them.
+    #[inline(never)]
     pub fn within_nodes(&mut self, id: ClassId, most: u64) -> ClassId {
         let groups = &self.get(id).groups;
         let takes_more = |&place: &usize| u64::from(groups[place].bare.nodes()) > most;
@@ -260,6 +267,7 @@ impl<'a> Classes<'a> {
         }
     }
 
+    #[inline(never)]
     fn outlives_retirements(&self, id: ClassId, cpu_mem: CpuMem, now: Micros) -> bool {
         let in_service = |&pool: &PoolId| self.scenario.pools[pool].end.is_none_or(|end| now < end);
         self.get(id).groups.iter().any(|group| {
@@ -273,6 +281,7 @@ impl<'a> Classes<'a> {
         })
     }
 
+    #[cold]
     fn add(
         &mut self,
         request: &Request,

@@ -41,6 +41,7 @@ pub trait Space {
         }
     }
 
+    #[inline(never)]
     fn fits_by_region(&self, pools: &[PoolId], shape: &Shape) -> bool {
         if self.lacks(pools, shape) {
             return false;

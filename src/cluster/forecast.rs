@@ -7,7 +7,7 @@ use super::capacity::Capacity;
 use super::fit::Space;
 use super::pool_capacity::Change;
 use super::room::{NodeSet, Usable};
-use super::running::{Attempt, Attempts, SlotSet};
+use super::running::{Attempt, Attempts, NotEntered};
 use super::shape::Shape;
 use super::{Slot, count_step};
 use crate::model::{Amount, Micros, Pool, PoolId};
@@ -25,7 +25,7 @@ pub struct Forecast {
     /// By pool, once they have been asked for: the same ends as a flat list, which is quick to go
     /// through, each with the accelerators that it frees.
     releases: Vec<Option<Vec<(Micros, Amount)>>>,
-    not_entered: SlotSet,
+    not_entered: NotEntered,
     /// A buffer.
     barred: NodeSet,
 }
@@ -45,32 +45,40 @@ impl Forecast {
             cursors: vec![Micros::ZERO; pools.len()],
             ends: vec![BTreeSet::new(); pools.len()],
             releases: vec![None; pools.len()],
-            not_entered: SlotSet::default(),
+            not_entered: NotEntered::default(),
             barred: NodeSet::new(pools),
         }
     }
 
+    #[inline]
     pub fn add(&mut self, slot: Slot) {
         self.not_entered.insert(slot);
     }
 
+    #[inline]
     pub fn remove(&mut self, slot: Slot, attempt: &Attempt) {
         if !self.not_entered.remove(slot) {
-            for &pool in &attempt.pools {
-                self.ends[pool].remove(&(attempt.expected_end(), slot));
-            }
-            self.change(attempt, Change::Give);
+            self.take_out(slot, attempt);
         }
+    }
+
+    #[inline(never)]
+    fn take_out(&mut self, slot: Slot, attempt: &Attempt) {
+        for &pool in &attempt.pools {
+            self.ends[pool].remove(&(attempt.expected_end(), slot));
+        }
+        self.change(attempt, Change::Give);
     }
 
     /// Enters the attempts that have started since the last question.
     #[inline]
     pub fn catch_up(&mut self, attempts: &Attempts) {
-        if !self.not_entered.members().is_empty() {
+        if self.not_entered.may_have_any() {
             self.enter_new(attempts);
         }
     }
 
+    #[inline(never)]
     fn enter_new(&mut self, attempts: &Attempts) {
         while let Some(slot) = self.not_entered.pop() {
             let attempt = &attempts[slot];

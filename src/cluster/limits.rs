@@ -40,6 +40,37 @@ enum Force {
 }
 
 type Members = SmallVec<[(LimitId, Force); 2]>;
+
+/// What a [`LimitSet`] stands for.
+#[derive(Default)]
+struct Set {
+    members: Members,
+    counts_cpus: bool,
+    counts_memory: bool,
+    most_nodes: Option<u64>,
+}
+
+impl Set {
+    fn new(members: &Members, limits: &[Limit]) -> Self {
+        let on = |resource| {
+            let all = members
+                .iter()
+                .map(|&(id, force)| (&limits[id as usize], force));
+            all.filter(move |(limit, _)| limit.resource == resource)
+        };
+        let most = |(limit, force): (&Limit, _)| match force {
+            Force::Overridden => u64::MAX,
+            Force::Enforced | Force::UnlessAlone => limit.most,
+        };
+        Self {
+            members: members.clone(),
+            counts_cpus: on(Resource::Cpus).next().is_some(),
+            counts_memory: on(Resource::Memory).next().is_some(),
+            most_nodes: on(Resource::Nodes).map(most).min(),
+        }
+    }
+}
+
 /// All that decides a job's limits: its user, its account, its QOS, its partition's QOS, and whether
 /// it is recorded.
 type Owner = (
@@ -80,7 +111,7 @@ pub struct Limits<'a> {
     quotas: Vec<Option<LimitId>>,
     limits: Vec<Limit>,
     /// By [`LimitSet`].
-    sets: Vec<Members>,
+    sets: Vec<Set>,
     has_any: bool,
     /// A limit for each user or account is made when the first of its jobs comes.
     limit_ids: HashMap<(LimitScope, Resource, Option<Symbol>), LimitId>,
@@ -108,7 +139,7 @@ impl<'a> Limits<'a> {
             has_any: !limits.is_empty() || scenario.has_limits(),
             quotas,
             limits,
-            sets: vec![Members::new()],
+            sets: vec![Set::default()],
             limit_ids: HashMap::default(),
             set_ids: HashMap::from_iter([(Members::new(), LimitSet(0))]),
             sets_by_owner: HashMap::default(),
@@ -118,9 +149,14 @@ impl<'a> Limits<'a> {
     /// The limits on a job in its present partition.
     #[inline]
     pub(super) fn set_for(&mut self, job: &Job, names: &Names) -> LimitSet {
-        if !self.has_any {
-            return LimitSet::default();
+        match self.has_any {
+            true => self.look_up_set(job, names),
+            false => LimitSet::default(),
         }
+    }
+
+    #[inline(never)]
+    fn look_up_set(&mut self, job: &Job, names: &Names) -> LimitSet {
         let partition_qos = job
             .partition
             .and_then(|id| self.scenario.partitions[id as usize].qos);
@@ -179,7 +215,7 @@ impl<'a> Limits<'a> {
             ));
         }
         let set = *self.set_ids.entry(members).or_insert_with_key(|members| {
-            self.sets.push(members.clone());
+            self.sets.push(Set::new(members, &self.limits));
             LimitSet(self.sets.len() as u32 - 1)
         });
         self.sets_by_owner.insert(owner, set);
@@ -202,7 +238,7 @@ impl<'a> Limits<'a> {
 
     /// Each limit that the job counts towards, with what it takes of it.
     fn charges(&self, job: &Job) -> impl Iterator<Item = (LimitId, Force, u64)> {
-        let members = self.sets[job.limits.0 as usize].iter();
+        let members = self.sets[job.limits.0 as usize].members.iter();
         members.map(|&(id, force)| (id, force, job.amount_of(self.limits[id as usize].resource)))
     }
 
@@ -251,33 +287,32 @@ impl<'a> Limits<'a> {
     /// The job's CPUs and memory, as far as a limit counts them.
     #[inline]
     pub fn limited_part(&self, job: &Job) -> CpuMem {
-        let mut part = CpuMem::default();
-        for &(id, _) in &self.sets[job.limits.0 as usize] {
-            match self.limits[id as usize].resource {
-                Resource::Cpus => part.cpus = job.cpu_mem.cpus,
-                Resource::Memory => part.memory = job.cpu_mem.memory,
-                Resource::Accelerators | Resource::Nodes | Resource::Jobs => {}
-            }
+        let set = &self.sets[job.limits.0 as usize];
+        CpuMem {
+            cpus: if set.counts_cpus { job.cpu_mem.cpus } else { 0 },
+            memory: if set.counts_memory {
+                job.cpu_mem.memory
+            } else {
+                0
+            },
         }
-        part
     }
 
     /// If the job counts towards a limit on nodes, the most that it could ever hold.
     #[inline]
     pub(super) fn most_nodes(&self, job: &Job) -> Option<u64> {
-        let members = self.sets[job.limits.0 as usize].iter();
-        let limits = members.map(|&(id, force)| (&self.limits[id as usize], force));
-        let on_nodes = limits.filter(|(limit, _)| limit.resource == Resource::Nodes);
-        let most = |(limit, force): (&Limit, _)| match force {
-            Force::Overridden => u64::MAX,
-            Force::Enforced | Force::UnlessAlone => limit.most,
-        };
-        on_nodes.map(most).min()
+        self.sets[job.limits.0 as usize].most_nodes
     }
 
     /// Whether the job would be allowed with nothing else running.
+    #[inline]
     pub(super) fn could_ever_allow(&self, job: &Job) -> bool {
-        job.limits.is_empty() || self.exceeded(job, |_| 0).next().is_none()
+        job.limits.is_empty() || self.first_exceeded(job, |_| 0).is_none()
+    }
+
+    #[inline(never)]
+    fn first_exceeded(&self, job: &Job, held: impl Fn(LimitId) -> i128) -> Option<LimitId> {
+        self.exceeded(job, held).next()
     }
 
     /// The first limit that starting the job would exceed.
@@ -286,7 +321,7 @@ impl<'a> Limits<'a> {
         if job.limits.is_empty() {
             None
         } else {
-            self.all_exceeded_by(job).next()
+            self.first_exceeded(job, |id| self.limits[id as usize].held.into())
         }
     }
 
@@ -300,6 +335,7 @@ impl<'a> Limits<'a> {
 
     pub fn applies_to(&self, limit: LimitId, job: &Job) -> bool {
         self.sets[job.limits.0 as usize]
+            .members
             .iter()
             .any(|member| member.0 == limit)
     }
@@ -334,17 +370,23 @@ impl<'a> Limits<'a> {
 
     #[inline]
     pub(super) fn count_start(&mut self, job: &Job) {
-        for &(id, _) in &self.sets[job.limits.0 as usize] {
-            let limit = &mut self.limits[id as usize];
-            limit.held = limit.held.wrapping_add(job.amount_of(limit.resource));
+        if !job.limits.is_empty() {
+            self.count(job, u64::wrapping_add);
         }
     }
 
     #[inline]
     pub(super) fn count_stop(&mut self, job: &Job) {
-        for &(id, _) in &self.sets[job.limits.0 as usize] {
+        if !job.limits.is_empty() {
+            self.count(job, u64::wrapping_sub);
+        }
+    }
+
+    #[inline(never)]
+    fn count(&mut self, job: &Job, change: impl Fn(u64, u64) -> u64) {
+        for &(id, _) in &self.sets[job.limits.0 as usize].members {
             let limit = &mut self.limits[id as usize];
-            limit.held = limit.held.wrapping_sub(job.amount_of(limit.resource));
+            limit.held = change(limit.held, job.amount_of(limit.resource));
         }
     }
 }

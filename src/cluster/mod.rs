@@ -51,6 +51,19 @@ pub use walk::{Visit, Walk};
 /// Where a job's data lies from its submission to its end. The slot is then used again.
 pub type Slot = u32;
 
+/// An item of a list that grows as far as it is used.
+#[inline]
+pub fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    #[cold]
+    fn grow<T: Default>(list: &mut Vec<T>, length: usize) {
+        list.resize_with(length, T::default);
+    }
+    if list.len() <= index {
+        grow(list, index + 1);
+    }
+    &mut list[index]
+}
+
 #[cfg(test)]
 thread_local! {
     /// The steps that this thread has counted.

@@ -188,8 +188,17 @@ impl PoolCapacity {
     }
 
     fn free_on_mixed(&self, node: u32) -> u64 {
-        let shared = self.shares_on(node).iter().map(|&(_, left)| left);
-        Amount::whole(self.unused_on(node).into()).0 + shared.sum::<u64>()
+        let unused = Amount::whole(self.unused_on(node).into()).0;
+        if !self.has_shares() {
+            return unused;
+        }
+        std::hint::cold_path();
+        unused
+            + self
+                .shares_on(node)
+                .iter()
+                .map(|&(_, left)| left)
+                .sum::<u64>()
     }
 
     /// The label of each shared accelerator of the node, and the thousandths left on it.
@@ -200,8 +209,14 @@ impl PoolCapacity {
     /// The open mixed nodes with at least so many unused accelerators, in sets of equal numbers of
     /// them, fewest first.
     pub(super) fn mixed_by_unused(&self, least: u32) -> impl Iterator<Item = &BitSet> {
-        let counts = self.unused_counts.nodes_in(least..u32::MAX);
+        let counts = self.unused_counts.nodes_from(least);
         counts.filter_map(|count| Some(&self.by_unused[count as usize].as_ref()?.0))
+    }
+
+    /// Whether so much could fit on a node that has no unused accelerator.
+    #[inline]
+    pub(super) fn could_join_full(&self, share: Amount) -> bool {
+        share.0 == 0 || self.has_shares() && share.0 < Amount::UNIT
     }
 
     /// The open nodes that have no unused accelerator, but room for the share on a shared one. A
@@ -215,7 +230,7 @@ impl PoolCapacity {
             most, most_in_word, ..
         } = &self.shares;
         let suffices = move |left: u16| u64::from(left) >= share.0;
-        let is_wanted = share.0 == 0 || self.has_shares() && share.0 < Amount::UNIT;
+        let is_wanted = self.could_join_full(share);
         Word::covering(
             nodes.start..if is_wanted {
                 nodes.end.min(self.nodes)
@@ -257,6 +272,7 @@ impl PoolCapacity {
     }
 
     /// The label of the node's fullest shared accelerator that has room for `share`.
+    #[inline(never)]
     fn fullest_shared(&self, node: u32, share: Amount) -> Option<u32> {
         let with_room = self
             .shares_on(node)
@@ -350,7 +366,9 @@ impl PoolCapacity {
             count: 1,
         }];
         if self.is_empty(node) {
-            self.make_lists_for_mixed();
+            if self.unused.is_empty() {
+                self.make_lists_for_mixed();
+            }
             self.change_whole(&whole, Change::Take);
             self.mixed.insert(word);
             self.unused[node as usize] = all;
@@ -368,6 +386,7 @@ impl PoolCapacity {
             change.apply(&mut free.memory, part.piece.cpu_mem.memory);
         }
         if part.piece.amount.0 == 0 {
+            std::hint::cold_path();
             self.cpu_pieces.resize(self.nodes as usize, 0);
             (change.opposite()).apply(&mut self.cpu_pieces[node as usize], 1);
         }
@@ -385,6 +404,7 @@ impl PoolCapacity {
     }
 
     /// Returns 1 if that took an unused accelerator or left one unused, else 0.
+    #[inline(never)]
     fn change_share(&mut self, part: &NodePart, change: Change) -> u32 {
         if !self.has_shares() {
             let words = self.empty.len();
@@ -411,9 +431,17 @@ impl PoolCapacity {
     #[inline]
     fn index_idle(&mut self, word: Word, change: Change) {
         self.idle.toggle(word);
+        if !self.levels.is_empty() {
+            self.count_in_domains(word, self.node.amount, change);
+        }
+    }
+
+    /// So much on each of these nodes becomes free in their domains, or is taken.
+    #[inline(never)]
+    fn count_in_domains(&mut self, word: Word, each: Amount, change: Change) {
         for (size, free) in &mut self.levels {
             for (domain, count) in word.by_domain(*size) {
-                change.apply(&mut free[domain].0, self.node.amount.0 * u64::from(count));
+                change.apply(&mut free[domain].0, each.0 * u64::from(count));
             }
         }
     }
@@ -433,29 +461,37 @@ impl PoolCapacity {
         }
         let unused = self.unused_on(node);
         if unused > 0 {
-            let new = || Box::new((BitSet::empty(self.nodes), 0));
+            let new = || {
+                std::hint::cold_path();
+                Box::new((BitSet::empty(self.nodes), 0))
+            };
             let (nodes, count) = &mut **self.by_unused[unused as usize].get_or_insert_with(new);
             nodes.toggle(Word::of(node));
             change.apply(count, 1);
             self.unused_counts.set(Word::of(unused), *count > 0);
         } else if amount > 0 {
-            let left = self.shares_on(node).iter().map(|&(_, left)| left as u16);
-            let most = left.max().filter(|_| change == Change::Give);
-            let (shares, word) = (&mut self.shares, node as usize / 64);
-            shares.most[node as usize] = most.unwrap_or(0);
-            let in_word = shares.most[word * 64..][..64].iter();
-            shares.most_in_word[word] = in_word.fold(0, |most, &left| most.max(left));
+            self.index_shares(node, change);
         }
     }
 
+    /// The same for what is left on the shared accelerators of a node that has no unused one.
+    #[inline(never)]
+    fn index_shares(&mut self, node: u32, change: Change) {
+        let left = self.shares_on(node).iter().map(|&(_, left)| left as u16);
+        let most = left.max().filter(|_| change == Change::Give);
+        let (shares, word) = (&mut self.shares, node as usize / 64);
+        shares.most[node as usize] = most.unwrap_or(0);
+        let in_word = shares.most[word * 64..][..64].iter();
+        shares.most_in_word[word] = in_word.fold(0, |most, &left| most.max(left));
+    }
+
     /// Pools whose jobs only ever take whole nodes never pay for the lists by node.
+    #[cold]
     fn make_lists_for_mixed(&mut self) {
-        if self.unused.is_empty() {
-            self.unused = vec![0; self.nodes as usize];
-            self.by_unused = vec![None; self.node.accelerators() as usize + 1];
-            if self.node.cpu_mem != CpuMem::UNLIMITED {
-                self.cpu_mem_free = vec![self.node.cpu_mem; self.nodes as usize];
-            }
+        self.unused = vec![0; self.nodes as usize];
+        self.by_unused = vec![None; self.node.accelerators() as usize + 1];
+        if self.node.cpu_mem != CpuMem::UNLIMITED {
+            self.cpu_mem_free = vec![self.node.cpu_mem; self.nodes as usize];
         }
     }
 }

@@ -113,6 +113,7 @@ impl Queue {
         self.heads.first().is_some_and(|first| first.rank < rank)
     }
 
+    #[inline]
     pub fn rank(&self, lane: LaneId, slot: Slot) -> Rank {
         self.lanes[lane as usize].in_queue(self.treaps.rank(slot))
     }
@@ -134,6 +135,7 @@ impl Queue {
     }
 
     /// The heads that rank before `rank`.
+    #[inline]
     pub fn heads_before(&self, rank: Rank) -> &[Head] {
         // Most jobs join at the back and leave from the front.
         match &self.heads[..] {
@@ -154,47 +156,62 @@ impl Queue {
     }
 
     /// A job and the identical ones that follow it in its lane and rank before `end`: their number,
-    /// and a rank from which the lane's other jobs follow.
-    pub fn identical_run(&self, id: LaneId, slot: Slot, end: Rank) -> (u32, Rank) {
+    /// a rank from which the lane's other jobs follow, and the first of those.
+    pub fn identical_run(&self, id: LaneId, slot: Slot, end: Rank) -> (u32, Rank, Option<Slot>) {
         let (lane, rank) = (&self.lanes[id as usize], self.rank(id, slot));
         let range = (
             |job| lane.in_queue(job) > rank,
             |job| lane.in_queue(job) >= end,
         );
         match self.treaps.count_alike(lane.tree, range, slot) {
-            (0, _) => (1, rank),
+            (0, next) => (1, rank, next),
             (count, next) => {
                 let end = next.map_or(end, |next| end.min(self.rank(id, next)));
-                (1 + count, end.previous())
+                (1 + count, end.previous(), next)
             }
         }
     }
 
-    pub fn insert(&mut self, slot: Slot, filing: &Filing) -> LaneId {
-        let id = self.lane_for(filing.key);
+    /// Returns the job's lane, and its place in the whole queue.
+    #[inline]
+    pub fn insert(&mut self, slot: Slot, filing: &Filing) -> (LaneId, Rank) {
+        let id = self.lane_for(&filing.key);
         let lane = &mut self.lanes[id as usize];
-        let first = lane.first;
-        // A lane that has jobs keeps its term until the whole queue is put in order again.
-        if first.is_none() {
-            (lane.term, lane.size) = (filing.term, filing.size);
-        }
-        lane.tree = self
-            .treaps
-            .insert(lane.tree, slot, filing.rank, &filing.needs);
+        lane.tree = (self.treaps).insert(lane.tree, slot, filing.rank, &filing.needs);
         self.length += 1;
-        if first.is_none_or(|first| filing.rank < self.treaps.rank(first)) {
-            self.replace_head(id, Some(slot));
+        if let Some(first) = lane.first {
+            let rank = lane.in_queue(filing.rank);
+            if filing.rank < self.treaps.rank(first) {
+                self.replace_head(id, first, slot);
+            }
+            return (id, rank);
         }
-        id
+        // A lane that has jobs keeps its term until the whole queue is put in order again.
+        (lane.first, lane.term, lane.size) = (Some(slot), filing.term, filing.size);
+        let head = Head {
+            rank: lane.in_queue(filing.rank),
+            size: lane.size,
+            lane: id,
+            slot,
+        };
+        self.heads.insert(self.heads_before(head.rank).len(), head);
+        (id, head.rank)
     }
 
+    #[inline]
     pub fn remove(&mut self, id: LaneId, slot: Slot) {
         let lane = &mut self.lanes[id as usize];
         lane.tree = self.treaps.remove(lane.tree, slot);
         self.length -= 1;
-        if lane.first == Some(slot) {
-            let next = self.treaps.first(lane.tree);
-            self.replace_head(id, next);
+        if lane.first != Some(slot) {
+            return;
+        }
+        if let Some(next) = self.treaps.first(lane.tree) {
+            return self.replace_head(id, slot, next);
+        }
+        lane.first = None;
+        if self.heads.pop_if(|last| last.lane == id).is_none() {
+            self.heads.remove(self.head_index(id, slot));
         }
     }
 
@@ -209,19 +226,24 @@ impl Queue {
     }
 
     #[inline]
-    fn lane_for(&mut self, key: LaneKey) -> LaneId {
-        let class = key.class as usize;
+    fn lane_for(&mut self, key: &LaneKey) -> LaneId {
+        let is_its = |&id: &LaneId| (self.lanes.get(id as usize)).is_some_and(|it| it.key == *key);
+        let last = self.last_lanes.get(key.class as usize).copied();
+        last.filter(is_its).unwrap_or_else(|| self.look_up(*key))
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: LaneKey) -> LaneId {
+        let known = self.by_key.get(&key).copied();
+        let (lane, class) = (
+            known.unwrap_or_else(|| self.add_lane(key)),
+            key.class as usize,
+        );
         if self.last_lanes.len() <= class {
             self.last_lanes.resize(class + 1, LaneId::MAX);
         }
-        let last = self.lanes.get(self.last_lanes[class] as usize);
-        if last.is_none_or(|lane| lane.key != key) {
-            self.last_lanes[class] = match self.by_key.get(&key) {
-                Some(&lane) => lane,
-                None => self.add_lane(key),
-            };
-        }
-        self.last_lanes[class]
+        self.last_lanes[class] = lane;
+        lane
     }
 
     fn add_lane(&mut self, key: LaneKey) -> LaneId {
@@ -232,7 +254,6 @@ impl Queue {
             self.vacant.extend(empty.map(|(_, lane)| lane));
             self.vacant.sort_unstable();
             self.last_lanes.clear();
-            self.last_lanes.resize(key.class as usize + 1, LaneId::MAX);
         }
         let lane = Lane {
             key,
@@ -250,32 +271,28 @@ impl Queue {
         id
     }
 
-    fn replace_head(&mut self, lane: LaneId, new: Option<Slot>) {
-        let size = self.lanes[lane as usize].size;
-        let old = std::mem::replace(&mut self.lanes[lane as usize].first, new);
-        let index_of = |slot| self.heads_before(self.rank(lane, slot)).len();
-        let head = new.map(|slot| Head {
-            rank: self.rank(lane, slot),
-            size,
-            lane,
-            slot,
-        });
-        match (
-            old.map(index_of),
-            head.map(|head| (head, index_of(head.slot))),
-        ) {
-            (Some(from), Some((head, to))) if to == from || to == from + 1 => {
-                self.heads[from] = head
-            }
-            (from, to) => {
-                if let Some(from) = from {
-                    self.heads.remove(from);
-                }
-                if let Some((head, to)) = to {
-                    self.heads
-                        .insert(to - usize::from(from.is_some_and(|from| from < to)), head);
-                }
-            }
+    /// Where in `heads` a job of the lane is or would be.
+    #[inline(never)]
+    fn head_index(&self, lane: LaneId, slot: Slot) -> usize {
+        self.heads_before(self.rank(lane, slot)).len()
+    }
+
+    #[inline(never)]
+    fn replace_head(&mut self, lane: LaneId, old: Slot, new: Slot) {
+        self.lanes[lane as usize].first = Some(new);
+        let (from, rank) = (self.head_index(lane, old), self.rank(lane, new));
+        let head = Head {
+            rank,
+            slot: new,
+            ..self.heads[from]
+        };
+        let mut to = self.heads_before(rank).len();
+        if to > from {
+            to -= 1;
+            self.heads.copy_within(from + 1..=to, from);
+        } else {
+            self.heads.copy_within(to..from, to + 1);
         }
+        self.heads[to] = head;
     }
 }

@@ -85,6 +85,13 @@ impl Term {
     pub fn apply(&self, rank: Rank) -> Rank {
         match self {
             Self::Add(0) => rank,
+            _ => self.move_key(rank),
+        }
+    }
+
+    #[inline(never)]
+    fn move_key(&self, rank: Rank) -> Rank {
+        match self {
             Self::Add(term) => rank.with_key(rank.key().saturating_add(*term)),
             Self::Priority(priority) => rank.with_key(-priority.of(Micros(rank.key()))),
         }

@@ -35,6 +35,13 @@ impl NodeSet {
 
     #[inline]
     pub fn clear(&mut self) {
+        if !self.is_clear() {
+            self.clear_pools();
+        }
+    }
+
+    #[inline(never)]
+    fn clear_pools(&mut self) {
         while let Some(pool) = self.pools.pop() {
             self.sets[pool].0 = false;
             self.sets[pool].1.clear();
@@ -130,10 +137,14 @@ impl<'a> PoolRoom<'a> {
             Usable::Except(barred) => (set, Some(barred.of(self.id)), u64::MAX),
             Usable::Only(allowed) => (allowed.of(self.id), Some(set), 0),
         };
-        source.words_in(nodes).filter_map(move |word| match mask {
-            None => Some(word),
-            Some(mask) => {
-                Some(word.masked(mask.bits(word.index) ^ flip)).filter(|word| word.bits != 0)
+        let mut words = source.words_in(nodes);
+        std::iter::from_fn(move || {
+            loop {
+                let word = words.next()?;
+                let word = word.masked(mask.map_or(u64::MAX, |mask| mask.bits(word.index) ^ flip));
+                if word.bits != 0 {
+                    return Some(word);
+                }
             }
         })
     }
@@ -162,6 +173,7 @@ impl<'a> PoolRoom<'a> {
         }
     }
 
+    #[inline(never)]
     fn count_idle_by_word(self, nodes: Range<u32>) -> u32 {
         if nodes.start / 64 == (nodes.end - 1) / 64 {
             let word = self
@@ -190,6 +202,25 @@ impl<'a> PoolRoom<'a> {
     pub fn mixed(self, nodes: Range<u32>, piece: &'a Piece) -> impl Iterator<Item = u32> + 'a {
         let full = self.full_with_room(nodes.clone(), piece);
         full.chain(self.mixed_by_unused(nodes, piece).flatten())
+    }
+
+    /// The first of them.
+    pub fn first_mixed(self, nodes: Range<u32>, piece: &'a Piece) -> Option<u32> {
+        if self.capacity.could_join_full(piece.amount) {
+            std::hint::cold_path();
+            return self.mixed(nodes, piece).next();
+        }
+        for set in self.capacity.mixed_by_unused(piece.accelerators()) {
+            for word in self.usable_in(set, nodes.clone()) {
+                for node in word.nodes() {
+                    count_step();
+                    if self.capacity.mixed_has_room(node, piece) {
+                        return Some(node);
+                    }
+                }
+            }
+        }
+        None
     }
 
     /// Those that have no unused accelerator, but room for a share; lowest first.
@@ -245,7 +276,7 @@ impl Space for Room<'_> {
     fn has_place(&self, pool: PoolId, piece: &Piece) -> bool {
         let room = self.pool(pool);
         room.capacity.free() >= piece.amount
-            && (room.count_idle(0..u32::MAX) > 0 || room.mixed(0..u32::MAX, piece).next().is_some())
+            && (room.count_idle(0..u32::MAX) > 0 || room.first_mixed(0..u32::MAX, piece).is_some())
     }
 
     #[inline]

@@ -4,10 +4,10 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-use super::Slot;
 use super::allocation::Allocation;
 use super::bitset::Word;
 use super::pool_capacity::PoolCapacity;
+use super::{Slot, grown};
 use crate::model::{Amount, AttemptPlan, Micros, Pool, PoolId};
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,16 @@ pub struct Attempt {
 impl Attempt {
     pub fn expected_end(&self) -> Micros {
         self.start + self.plan.expected
+    }
+
+    /// Adds the pools of its allocation that `pools` lacks.
+    #[inline(never)]
+    pub(super) fn list_pools(&mut self) {
+        for (_, pool, _) in self.allocation.words() {
+            if self.pools.last() != Some(&pool) && !self.pools.contains(&pool) {
+                self.pools.push(pool);
+            }
+        }
     }
 
     /// Its size times the time for which it has had that size.
@@ -80,14 +90,14 @@ pub struct Attempts {
 
 impl Attempts {
     /// A record to fill in, with the buffers of an earlier attempt.
+    #[inline]
     pub fn begin(&mut self, slot: Slot) -> &mut Attempt {
         let index = self.vacant.pop().unwrap_or_else(|| {
+            std::hint::cold_path();
             self.all.push(Attempt::default());
             (self.all.len() - 1) as u32
         });
-        self.indexes
-            .resize(self.indexes.len().max(slot as usize + 1), 0);
-        self.indexes[slot as usize] = index;
+        *grown(&mut self.indexes, slot as usize) = index;
         &mut self.all[index as usize]
     }
 
@@ -119,11 +129,9 @@ pub struct SlotSet {
 }
 
 impl SlotSet {
+    #[inline]
     pub fn insert(&mut self, slot: Slot) {
-        if self.indexes.len() <= slot as usize {
-            self.indexes.resize(slot as usize + 1, 0);
-        }
-        self.indexes[slot as usize] = self.members.len() as u32;
+        *grown(&mut self.indexes, slot as usize) = self.members.len() as u32;
         self.members.push(slot);
     }
 
@@ -133,21 +141,14 @@ impl SlotSet {
             .is_some_and(|&index| self.members.get(index as usize) == Some(&slot))
     }
 
-    /// Returns whether it was a member.
-    pub fn remove(&mut self, slot: Slot) -> bool {
-        if !self.contains(slot) {
-            return false;
-        }
+    /// For a member.
+    #[inline]
+    pub fn remove(&mut self, slot: Slot) {
         let index = self.indexes[slot as usize];
         self.members.swap_remove(index as usize);
         if let Some(&moved) = self.members.get(index as usize) {
             self.indexes[moved as usize] = index;
         }
-        true
-    }
-
-    pub fn pop(&mut self) -> Option<Slot> {
-        self.members.pop()
     }
 
     pub fn members(&self) -> &[Slot] {
@@ -155,45 +156,93 @@ impl SlotSet {
     }
 }
 
-/// For each word of nodes, the attempts on it. A wide job costs an entry a word, not one a node.
-#[derive(Debug)]
-pub struct Occupants(Vec<Vec<Vec<(Slot, u64)>>>);
+/// The attempts that an index has yet to enter. It does so only when it is asked a question, and by
+/// then most have ended.
+#[derive(Debug, Default)]
+pub struct NotEntered {
+    /// Each slot at most once. Its attempt may have ended.
+    listed: Vec<Slot>,
+    /// By slot: whether it is listed, and whether it has an attempt to enter.
+    states: Vec<(bool, bool)>,
+}
 
-impl Occupants {
-    pub fn new(pools: &[Pool]) -> Self {
-        Self(
-            pools
-                .iter()
-                .map(|pool| vec![Vec::new(); pool.nodes.div_ceil(64) as usize])
-                .collect(),
-        )
-    }
-
-    pub fn add(&mut self, slot: Slot, allocation: &Allocation) {
-        for (_, pool, word) in allocation.words() {
-            self.0[pool][word.index as usize].push((slot, word.bits));
+impl NotEntered {
+    #[inline]
+    pub fn insert(&mut self, slot: Slot) {
+        let (was_listed, _) =
+            std::mem::replace(grown(&mut self.states, slot as usize), (true, true));
+        if !was_listed {
+            self.listed.push(slot);
         }
     }
 
+    /// For a running attempt. Returns whether it was yet to be entered.
+    #[inline]
+    pub fn remove(&mut self, slot: Slot) -> bool {
+        std::mem::take(&mut self.states[slot as usize].1)
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<Slot> {
+        let mut listed = std::iter::from_fn(|| self.listed.pop());
+        listed.find(|&slot| std::mem::take(&mut self.states[slot as usize]).1)
+    }
+
+    #[inline]
+    pub fn may_have_any(&self) -> bool {
+        !self.listed.is_empty()
+    }
+}
+
+/// For each word of nodes, the attempts on it. A wide job costs an entry a word, not one a node.
+#[derive(Debug)]
+pub struct Occupants {
+    by_word: Vec<Vec<Vec<(Slot, u64)>>>,
+    not_entered: NotEntered,
+}
+
+impl Occupants {
+    pub fn new(pools: &[Pool]) -> Self {
+        let words = |pool: &Pool| vec![Vec::new(); pool.nodes.div_ceil(64) as usize];
+        Self {
+            by_word: pools.iter().map(words).collect(),
+            not_entered: NotEntered::default(),
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, slot: Slot) {
+        self.not_entered.insert(slot);
+    }
+
+    #[inline]
     pub fn remove(&mut self, slot: Slot, allocation: &Allocation) {
+        if !self.not_entered.remove(slot) {
+            self.take_out(slot, allocation);
+        }
+    }
+
+    #[inline(never)]
+    fn take_out(&mut self, slot: Slot, allocation: &Allocation) {
         for (_, pool, word) in allocation.words() {
-            let entries = &mut self.0[pool][word.index as usize];
+            let entries = &mut self.by_word[pool][word.index as usize];
             // From the back, where the short-lived ones are.
-            if let Some(index) = entries
-                .iter()
-                .rposition(|&entry| entry == (slot, word.bits))
-            {
+            if let Some(index) = entries.iter().rposition(|entry| entry.0 == slot) {
                 entries.swap_remove(index);
             }
         }
     }
 
     /// An attempt with several slices on the node comes once for each.
-    pub fn on(&self, pool: PoolId, node: u32) -> impl Iterator<Item = Slot> + '_ {
+    pub fn on(&mut self, pool: PoolId, node: u32, attempts: &Attempts) -> Vec<Slot> {
+        while let Some(slot) = self.not_entered.pop() {
+            for (_, pool, word) in attempts[slot].allocation.words() {
+                self.by_word[pool][word.index as usize].push((slot, word.bits));
+            }
+        }
         let word = Word::of(node);
-        self.0[pool][word.index as usize]
-            .iter()
-            .filter(move |entry| entry.1 & word.bits != 0)
-            .map(|entry| entry.0)
+        let entries = self.by_word[pool][word.index as usize].iter();
+        let on_node = entries.filter(|entry| entry.1 & word.bits != 0);
+        on_node.map(|entry| entry.0).collect()
     }
 }

@@ -307,9 +307,13 @@ impl Shape {
         self.amount.times(self.slices)
     }
 
+    pub fn nodes_per_slice(&self) -> u32 {
+        self.large.count + self.small.count
+    }
+
     /// The nodes of all slices, if none is shared.
     pub fn nodes(&self) -> u32 {
-        (self.large.count + self.small.count).saturating_mul(self.slices)
+        self.nodes_per_slice().saturating_mul(self.slices)
     }
 
     /// How many wholly free nodes it needs at the least.

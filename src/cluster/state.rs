@@ -7,23 +7,23 @@ use std::ops::Deref;
 
 use foldhash::HashMap;
 
-use super::Slot;
 use super::allocation::Allocation;
 use super::bitset::Word;
-use super::calendar::Calendar;
+use super::calendar::{Calendar, Span};
 use super::capacity::Capacity;
 use super::classes::{Class, Classes, PoolGroup};
 use super::forecast::Forecast;
 use super::job::Job;
 use super::limits::Limits;
 use super::queue::{Filing, Group, LaneId, Queue};
-use super::rank::Term;
+use super::rank::{Rank, Term};
 use super::room::NodeSet;
 use super::running::{Attempt, Attempts, Occupants, SlotSet};
 use super::shape::{CpuMem, Shape};
 use super::treap::Filter;
 use super::victim_order::VictimOrder;
 use super::view::View;
+use super::{Slot, grown};
 use crate::model::{AttemptPlan, JobId, LimitScope, Micros, Names, Pace, PoolId, Scenario};
 
 /// The only way to change the state. Reading goes straight through to it.
@@ -68,12 +68,11 @@ pub struct State<'a> {
     /// By slot.
     jobs: Vec<Job>,
     vacant: Vec<Slot>,
-    /// Kept only where something can strike a node.
-    occupants: Option<Occupants>,
+    occupants: Occupants,
     paces: Vec<Pace>,
     /// By class, its waiting jobs; by pool, the classes with any that may use it. Fillers are left out.
-    waiting_of_class: Vec<u32>,
-    classes_waiting_for: Vec<u32>,
+    waiting_of_class: Vec<i32>,
+    classes_waiting_for: Vec<i32>,
     /// Of the jobs that have been submitted and have not ended.
     heavy_jobs: u64,
     /// That of [`Scenario::has_cpu_jobs`].
@@ -123,6 +122,22 @@ impl State<'_> {
         self.classes_waiting_for[pool] > 0
     }
 
+    #[inline]
+    fn count_waiting(&mut self, slot: Slot, change: i32) {
+        let job = &self.jobs[slot as usize];
+        if job.is_filler {
+            return;
+        }
+        let waiting = grown(&mut self.waiting_of_class, job.class as usize);
+        let before = *waiting;
+        *waiting += change;
+        if before == 0 || *waiting == 0 {
+            for &pool in &self.classes.get(job.class).pools {
+                self.classes_waiting_for[pool] += change;
+            }
+        }
+    }
+
     /// Whether CPUs or memory may keep a job off a node that has the accelerators for it.
     #[inline]
     pub fn can_cpu_mem_bind(&self) -> bool {
@@ -142,20 +157,14 @@ impl State<'_> {
         }
     }
 
-    /// The attempts on a node, in order of submission.
-    pub fn attempts_on(&self, pool: PoolId, node: u32) -> Vec<Slot> {
-        let occupants = self.occupants.iter();
-        let mut slots = Vec::from_iter(occupants.flat_map(|occupants| occupants.on(pool, node)));
-        slots.sort_unstable_by_key(|&slot| self.job(slot).serial);
-        slots.dedup();
-        slots
-    }
-
     /// How fast the job runs in this pool.
     #[inline]
     pub fn speed(&self, slot: Slot, pool: PoolId) -> f64 {
         match &self.job(slot).speeds {
-            Some(speeds) => speeds.on(&self.scenario.pools[pool]),
+            Some(speeds) => {
+                std::hint::cold_path();
+                speeds.on(&self.scenario.pools[pool])
+            }
             None => self.paces[pool].speed,
         }
     }
@@ -245,6 +254,11 @@ impl State<'_> {
         if class.reservation.is_none() && class.opens_at <= self.now {
             return self.calendar.bar(&span, barred);
         }
+        self.bar_all_but_reserved(class, &span, barred);
+    }
+
+    #[cold]
+    fn bar_all_but_reserved(&self, class: &Class, span: &Span, barred: &mut NodeSet) {
         for &pool in &class.pools {
             Word::covering(0..self.scenario.pools[pool].nodes)
                 .for_each(|word| barred.insert(pool, word));
@@ -254,7 +268,7 @@ impl State<'_> {
                 .nodes_inside(id, self.now)
                 .iter()
                 .for_each(|&(pool, word)| barred.remove(pool, word));
-            self.calendar.bar_but_for(Some(id), &span, barred);
+            self.calendar.bar_but_for(Some(id), span, barred);
         }
     }
 
@@ -269,10 +283,6 @@ impl<'a> Cluster<'a> {
     /// No job, and every node closed.
     pub fn new(scenario: &'a Scenario) -> Self {
         let pools = &scenario.pools;
-        let is_struck = !scenario.disruptions.is_empty()
-            || pools
-                .iter()
-                .any(|pool| pool.max_lifetime.or(pool.end).is_some());
         let calendar = Calendar::new(scenario);
         let state = State {
             scenario,
@@ -295,7 +305,7 @@ impl<'a> Cluster<'a> {
             submissions: 0,
             jobs: Vec::new(),
             vacant: Vec::new(),
-            occupants: is_struck.then(|| Occupants::new(pools)),
+            occupants: Occupants::new(pools),
             paces: Vec::from_iter((0..pools.len()).map(|pool| Pace::of(scenario, pool))),
             waiting_of_class: Vec::new(),
             classes_waiting_for: vec![0; pools.len()],
@@ -327,10 +337,19 @@ impl<'a> Cluster<'a> {
     pub fn advance_to(&mut self, time: Micros) {
         self.state.now = time;
         if time >= self.calendar_change {
+            std::hint::cold_path();
             self.state.calendar_change = self.calendar.next_change(time);
             self.state.openings += 1;
             self.state.node_changes += 1;
         }
+    }
+
+    /// The attempts on a node, in order of submission.
+    pub fn attempts_on(&mut self, pool: PoolId, node: u32) -> Vec<Slot> {
+        let mut slots = self.state.occupants.on(pool, node, &self.state.attempts);
+        slots.sort_unstable_by_key(|&slot| self.job(slot).serial);
+        slots.dedup();
+        slots
     }
 
     pub fn names_mut(&mut self) -> &mut Names {
@@ -344,6 +363,7 @@ impl<'a> Cluster<'a> {
     /// A slot for a new job, to be filled in through [`Self::job_mut`].
     pub fn vacant_slot(&mut self) -> Slot {
         self.state.vacant.pop().unwrap_or_else(|| {
+            std::hint::cold_path();
             self.state.jobs.push(Job::default());
             (self.state.jobs.len() - 1) as Slot
         })
@@ -372,44 +392,20 @@ impl<'a> Cluster<'a> {
         self.state.vacant.push(slot);
     }
 
-    /// Puts one entry in the queue.
-    pub fn file(&mut self, slot: Slot, filing: &Filing) -> LaneId {
-        let state = &mut self.state;
-        let (lane, job) = (
-            state.queue.insert(slot, filing),
-            &mut state.jobs[slot as usize],
-        );
-        job.lane = Some(lane);
-        if !job.is_filler {
-            let class = job.class as usize;
-            if state.waiting_of_class.len() <= class {
-                state.waiting_of_class.resize(class + 1, 0);
-            }
-            state.waiting_of_class[class] += 1;
-            if state.waiting_of_class[class] == 1 {
-                let pools = &state.classes.get(job.class).pools;
-                pools
-                    .iter()
-                    .for_each(|&pool| state.classes_waiting_for[pool] += 1);
-            }
-        }
-        lane
+    /// Puts one entry in the queue. Returns its lane and its rank.
+    #[inline]
+    pub fn file(&mut self, slot: Slot, filing: &Filing) -> (LaneId, Rank) {
+        let (lane, rank) = self.state.queue.insert(slot, filing);
+        self.job_mut(slot).lane = Some(lane);
+        self.state.count_waiting(slot, 1);
+        (lane, rank)
     }
 
     /// Takes one entry out of the queue, if it is there.
     pub fn unfile(&mut self, slot: Slot) {
-        let state = &mut self.state;
-        let job = &mut state.jobs[slot as usize];
-        let Some(lane) = job.lane.take() else { return };
-        state.queue.remove(lane, slot);
-        if !job.is_filler {
-            state.waiting_of_class[job.class as usize] -= 1;
-            if state.waiting_of_class[job.class as usize] == 0 {
-                let pools = &state.classes.get(job.class).pools;
-                pools
-                    .iter()
-                    .for_each(|&pool| state.classes_waiting_for[pool] -= 1);
-            }
+        if let Some(lane) = self.job_mut(slot).lane.take() {
+            self.state.queue.remove(lane, slot);
+            self.state.count_waiting(slot, -1);
         }
     }
 
@@ -433,22 +429,15 @@ impl<'a> Cluster<'a> {
         if let Some(order) = &mut state.victim_order {
             order.add(slot, job.priority, job.size());
         }
-        if let Some(occupants) = &mut state.occupants {
-            occupants.add(slot, allocation);
-        }
+        state.occupants.add(slot);
         let attempt = state.attempts.begin(slot);
         std::mem::swap(&mut attempt.allocation, allocation);
         attempt.pools.clear();
-        let Allocation { whole, parts } = &attempt.allocation;
-        let stretches = self.free.by_pool(whole).map(|nodes| nodes[0].pool);
-        let mut last = None;
-        stretches
-            .chain(parts.iter().map(|part| part.pool))
-            .for_each(|pool| {
-                if last.replace(pool) != Some(pool) && !attempt.pools.contains(&pool) {
-                    attempt.pools.push(pool);
-                }
-            });
+        if self.free.has_one_pool() {
+            attempt.pools.push(0);
+        } else {
+            attempt.list_pools();
+        }
         (attempt.size, attempt.start, attempt.plan) = (job.size(), state.now, plan);
         attempt.resized = state.now;
         state.running.insert(slot);
@@ -468,6 +457,7 @@ impl<'a> Cluster<'a> {
             state.submissions += 1;
         }
         if !state.in_grace.is_empty() {
+            std::hint::cold_path();
             state.in_grace.remove(&slot);
         }
         self.free.release(&attempt.allocation);
@@ -475,9 +465,7 @@ impl<'a> Cluster<'a> {
         if let Some(order) = &mut state.victim_order {
             order.remove(slot, job.priority, job.size());
         }
-        if let Some(occupants) = &mut state.occupants {
-            occupants.remove(slot, &attempt.allocation);
-        }
+        state.occupants.remove(slot, &attempt.allocation);
         if let Some(elastic) = job.work.elastic {
             job.request.slices = elastic.min_slices.get();
         }

@@ -105,6 +105,7 @@ impl Treaps {
             && cpu_mem(a) == cpu_mem(b)
     }
 
+    #[inline]
     pub fn insert(&mut self, tree: Tree, slot: Slot, rank: Rank, needs: &Needs) -> Tree {
         let entry = Entry {
             rank,
@@ -116,13 +117,23 @@ impl Treaps {
             children: [Tree::EMPTY; 2],
         };
         if self.entries.len() <= slot as usize {
+            std::hint::cold_path();
             self.entries.resize(slot as usize + 1, entry);
         }
         self.entries[slot as usize] = entry;
         if !(self.cpu_mem.is_empty() && needs.cpu_mem.is_none()) {
+            std::hint::cold_path();
             self.cpu_mem.resize(self.entries.len(), Default::default());
             self.cpu_mem[slot as usize] = (needs.cpu_mem, needs.cpu_mem);
         }
+        match tree {
+            Tree::EMPTY => Tree(slot),
+            _ => self.link(tree, slot, rank),
+        }
+    }
+
+    #[inline(never)]
+    fn link(&mut self, tree: Tree, slot: Slot, rank: Rank) -> Tree {
         let (mut below, mut above) = (tree, None);
         while self
             .entry(below)
@@ -142,7 +153,16 @@ impl Treaps {
         tree
     }
 
+    #[inline]
     pub fn remove(&mut self, tree: Tree, slot: Slot) -> Tree {
+        match self.entries[tree.0 as usize].count {
+            1 => Tree::EMPTY,
+            _ => self.unlink(tree, slot),
+        }
+    }
+
+    #[inline(never)]
+    fn unlink(&mut self, tree: Tree, slot: Slot) -> Tree {
         let gone = self.entries[slot as usize];
         let rest = self.join(gone.children[0], gone.children[1]);
         let root = if tree.0 == slot { rest } else { tree };
@@ -175,6 +195,7 @@ impl Treaps {
         root
     }
 
+    #[inline]
     pub fn first(&self, mut tree: Tree) -> Option<Slot> {
         let mut first = None;
         while let Some(entry) = self.entry(tree) {

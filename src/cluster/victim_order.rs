@@ -27,6 +27,7 @@ struct Links {
 }
 
 impl VictimOrder {
+    #[inline(never)]
     pub fn add(&mut self, slot: Slot, priority: i64, size: Amount) {
         if self.links.len() <= slot as usize {
             self.links.resize(slot as usize + 1, Links::default());
@@ -43,6 +44,7 @@ impl VictimOrder {
         }
     }
 
+    #[inline(never)]
     pub fn remove(&mut self, slot: Slot, priority: i64, size: Amount) {
         let Links { earlier, later } = self.links[slot as usize];
         let Some(level) = self.levels.get_mut(&priority) else {

@@ -63,16 +63,19 @@ impl Walk {
         if visit.is_head {
             self.position += 1;
         }
-        // A job that was noted may since have become the first of its lane, and is visited only once.
-        while self
-            .later
-            .peek()
-            .is_some_and(|later| later.0.rank == visit.rank)
-        {
-            self.later.pop();
+        if later.is_some_and(|later| later.rank == visit.rank) {
+            self.drop_noted(visit.rank);
         }
         self.last = Some(visit.rank);
         Some(visit)
+    }
+
+    /// A job that was noted may since have become the first of its lane, and is visited only once.
+    #[inline(never)]
+    fn drop_noted(&mut self, rank: Rank) {
+        while self.later.peek().is_some_and(|later| later.0.rank == rank) {
+            self.later.pop();
+        }
     }
 
     /// The rank of the job that would be visited next.
@@ -85,16 +88,26 @@ impl Walk {
     /// Will visit the lane's first job after `after` that the filter picks.
     #[inline]
     pub fn go_on(&mut self, queue: &Queue, lane: LaneId, after: Rank, filter: &Filter) {
-        if *filter != Filter::NONE
-            && let Some((rank, slot)) = queue.next(lane, after, filter)
-        {
-            self.later.push(Reverse(Visit {
-                rank,
-                lane,
-                slot,
-                is_head: false,
-            }));
+        if *filter != Filter::NONE {
+            self.search_lane(queue, lane, after, filter);
         }
+    }
+
+    #[inline(never)]
+    fn search_lane(&mut self, queue: &Queue, lane: LaneId, after: Rank, filter: &Filter) {
+        if let Some((rank, slot)) = queue.next(lane, after, filter) {
+            self.go_on_to(lane, rank, slot);
+        }
+    }
+
+    /// Will visit this later job of a lane.
+    pub fn go_on_to(&mut self, lane: LaneId, rank: Rank, slot: Slot) {
+        self.later.push(Reverse(Visit {
+            rank,
+            lane,
+            slot,
+            is_head: false,
+        }));
     }
 
     /// Begins after `rank`. Of the lanes that have a job up to there, it visits only `lanes`.
@@ -102,6 +115,9 @@ impl Walk {
         self.later.clear();
         self.last = Some(rank);
         self.position = queue.heads().partition_point(|head| head.rank <= rank);
+        if self.position == 0 {
+            return;
+        }
         lanes.sort_unstable();
         lanes.dedup();
         for &lane in lanes.iter() {

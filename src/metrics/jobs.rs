@@ -3,6 +3,7 @@
 use super::replication::Row;
 use super::sample::Sample;
 use super::{Group, Grouping, Measure};
+use crate::cluster::grown;
 use crate::model::{Amount, JobState, Micros, Scenario, Symbol, limits};
 use crate::sim::JobRecord;
 
@@ -23,19 +24,24 @@ pub fn size_classes() -> impl Iterator<Item = Group> {
         .map(|class| Group::new(Grouping::Size, class.0))
 }
 
-/// Reads a name from a job, with a small number that is the same for the same name throughout the run.
-type NameOf = for<'a> fn(&JobRecord<'a>) -> Option<(usize, &'a str)>;
-
 /// The groupings by a name that jobs carry.
-const BY_NAME: &[(Grouping, NameOf)] = &[
-    (Grouping::Account, |job| job.account.map(numbered)),
-    (Grouping::User, |job| job.user.map(numbered)),
-    (Grouping::Qos, |job| job.qos.map(numbered)),
-    (Grouping::Partition, |job| job.partition),
+const BY_NAME: [Grouping; 4] = [
+    Grouping::Account,
+    Grouping::User,
+    Grouping::Qos,
+    Grouping::Partition,
 ];
 
-fn numbered((symbol, name): (Symbol, &str)) -> (usize, &str) {
-    (symbol.index(), name)
+/// A job's name in each of those, with a small number that is the same for the same name throughout
+/// the run.
+fn names<'a>(job: &JobRecord<'a>) -> [Option<(usize, &'a str)>; BY_NAME.len()] {
+    let numbered = |(symbol, name): (Symbol, &'a str)| (symbol.index(), name);
+    [
+        job.account.map(numbered),
+        job.user.map(numbered),
+        job.qos.map(numbered),
+        job.partition,
+    ]
 }
 
 /// A log may have thousands of users, so each gets only these metrics.
@@ -127,11 +133,8 @@ impl Tally {
         self.states[entry.state as usize] += 1;
         self.accelerator_seconds += entry.accelerator_seconds;
         if let Some(wait) = entry.wait {
-            if entry.eligible_wait != entry.wait && self.eligible_waits.is_none() {
-                self.eligible_waits = Some(Box::new(self.waits.clone()));
-            }
-            if let Some((waits, wait)) = self.eligible_waits.as_mut().zip(entry.eligible_wait) {
-                waits.add(wait);
+            if entry.eligible_wait != entry.wait || self.eligible_waits.is_some() {
+                self.add_eligible_wait(entry.eligible_wait);
             }
             self.waits.add(wait);
             self.never_started += u64::from(!entry.has_started);
@@ -147,6 +150,12 @@ impl Tally {
         if let Some(met) = entry.met_deadline {
             self.deadlines = (self.deadlines.0 + 1, self.deadlines.1 + u64::from(met));
         }
+    }
+
+    #[inline(never)]
+    fn add_eligible_wait(&mut self, wait: Option<Micros>) {
+        let waits = (self.eligible_waits).get_or_insert_with(|| Box::new(self.waits.clone()));
+        wait.into_iter().for_each(|wait| waits.add(wait));
     }
 
     fn submitted(&self) -> u64 {
@@ -266,7 +275,10 @@ impl<'a> JobGroups<'a> {
 
     pub fn add(&mut self, job: &JobRecord<'_>) {
         let scenario = self.scenario;
-        let class = SIZES.partition_point(|class| Amount::whole(class.1) < job.size());
+        let class = (SIZES
+            .iter()
+            .filter(|class| Amount::whole(class.1) < job.size()))
+        .count();
         self.exposure[class].0 += job.time_held.as_secs();
         self.exposure[class].1 += u64::from(job.interruptions);
         if job.submit < scenario.warmup {
@@ -285,15 +297,9 @@ impl<'a> JobGroups<'a> {
         if let Some(group) = job.pool.and_then(|pool| self.pools.get_mut(pool)) {
             group.add(&entry);
         }
-        for ((by, name_of), groups) in BY_NAME.iter().zip(&mut self.named) {
-            if let Some((number, name)) = name_of(job) {
-                groups.resize_with(groups.len().max(number + 1), || None);
-                let new = || Box::new((Group::new(*by, name), Tally::default()));
-                let completion_time = entry.completion_time.filter(|_| *by != Grouping::User);
-                groups[number].get_or_insert_with(new).1.add(&Entry {
-                    completion_time,
-                    ..entry
-                });
+        for (grouping, name) in names(job).into_iter().enumerate() {
+            if let Some(name) = name {
+                self.add_named(grouping, name, &entry);
             }
         }
         self.sizes[class].add(&entry);
@@ -305,36 +311,43 @@ impl<'a> JobGroups<'a> {
         }
     }
 
+    #[inline(never)]
+    fn add_named(&mut self, grouping: usize, (number, name): (usize, &str), entry: &Entry) {
+        let by = BY_NAME[grouping];
+        let new = || {
+            std::hint::cold_path();
+            Box::new((Group::new(by, name), Tally::default()))
+        };
+        let group = grown(&mut self.named[grouping], number).get_or_insert_with(new);
+        group.1.add(&Entry {
+            completion_time: entry.completion_time.filter(|_| by != Grouping::User),
+            ..*entry
+        });
+    }
+
     pub fn period(&mut self, period: usize) -> &mut Tally {
-        self.periods
-            .resize_with(self.periods.len().max(period + 1), Tally::default);
-        &mut self.periods[period]
+        grown(&mut self.periods, period)
     }
 
     /// The groups of [`BY_NAME`] that have jobs; those of one grouping are sorted by name.
     pub fn named(&mut self) -> impl Iterator<Item = (&Group, Vec<Row>)> {
-        self.named
-            .iter_mut()
-            .zip(BY_NAME)
-            .flat_map(|(groups, &(by, _))| {
-                let mut used: Vec<_> = groups
-                    .iter_mut()
-                    .flatten()
-                    .map(|group| &mut **group)
-                    .collect();
-                if by == Grouping::User {
-                    used.sort_by(|a, b| {
-                        (b.1.accelerator_seconds).total_cmp(&a.1.accelerator_seconds)
-                    });
-                    used.truncate(MOST_USERS);
-                }
-                used.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-                used.into_iter().map(move |(group, tally)| {
-                    let mut rows = tally.rows();
-                    rows.retain(|row| by != Grouping::User || OF_USERS.contains(&row.0));
-                    (&*group, rows)
-                })
+        self.named.iter_mut().zip(BY_NAME).flat_map(|(groups, by)| {
+            let mut used: Vec<_> = groups
+                .iter_mut()
+                .flatten()
+                .map(|group| &mut **group)
+                .collect();
+            if by == Grouping::User {
+                used.sort_by(|a, b| (b.1.accelerator_seconds).total_cmp(&a.1.accelerator_seconds));
+                used.truncate(MOST_USERS);
+            }
+            used.sort_by(|a, b| a.0.name.cmp(&b.0.name));
+            used.into_iter().map(move |(group, tally)| {
+                let mut rows = tally.rows();
+                rows.retain(|row| by != Grouping::User || OF_USERS.contains(&row.0));
+                (&*group, rows)
             })
+        })
     }
 
     /// The mean time to interruption, of all jobs and then of each size class that ran.

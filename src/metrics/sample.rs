@@ -35,6 +35,7 @@ impl Sample {
         }
     }
 
+    #[inline(never)]
     fn add_to_histogram(&mut self, value: Micros) {
         // Three digits are allowed, and it grows to hold any value that the clock can.
         if self.histogram.is_none() {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::replication::Row;
 use super::{Group, Grouping, Measure};
+use crate::cluster::grown;
 use crate::model::{OrderKind, Scenario};
 use crate::sim::{Area, JobRecord};
 
@@ -15,11 +16,10 @@ pub struct AccountUse {
 }
 
 impl AccountUse {
+    #[inline]
     pub fn add(&mut self, job: &JobRecord<'_>) {
         if let Some((symbol, name)) = job.account {
-            self.held
-                .resize(self.held.len().max(symbol.index() + 1), None);
-            self.held[symbol.index()]
+            grown(&mut self.held, symbol.index())
                 .get_or_insert_with(|| (name.to_owned(), 0))
                 .1 += job.held;
         }

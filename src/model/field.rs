@@ -200,6 +200,12 @@ impl JobField {
         }
     }
 
+    /// Its bit in a set of fields.
+    #[inline]
+    pub const fn bit(&self) -> u64 {
+        1 << self.index
+    }
+
     /// This row with a type, for a reader that has told the type from [`Self::form`].
     pub fn typed<T>(&'static self) -> Field<T> {
         Field(self, PhantomData)
@@ -217,14 +223,20 @@ pub struct JobExtras {
 }
 
 impl JobExtras {
+    /// The [bits](JobField::bit) of the fields that are given.
+    #[inline]
+    pub fn given(&self) -> u64 {
+        self.given
+    }
+
     #[inline]
     pub fn has<T>(&self, field: Field<T>) -> bool {
-        self.given >> field.0.index & 1 == 1
+        self.given & field.0.bit() != 0
     }
 
     #[inline]
     fn position(&self, field: &JobField) -> usize {
-        (self.given & ((1 << field.index) - 1)).count_ones() as usize
+        (self.given & (field.bit() - 1)).count_ones() as usize
     }
 
     #[inline]
@@ -235,7 +247,7 @@ impl JobExtras {
 
     /// Gives the field this value, or none.
     pub fn set<T: Value>(&mut self, field: Field<T>, value: Option<T>) {
-        let (position, bit) = (self.position(field.0), 1 << field.0.index);
+        let (position, bit) = (self.position(field.0), field.0.bit());
         if self.has(field) {
             self.values.remove(position);
             self.given &= !bit;

@@ -43,6 +43,7 @@ impl Micros {
         if factor == 1.0 {
             self
         } else {
+            std::hint::cold_path();
             Self::nearest(self.0 as f64 * factor)
         }
     }

@@ -76,7 +76,7 @@ pub struct CheckpointSchedule {
 
 impl Work {
     /// The plan of an attempt on so many nodes. `stretch` is `slowdown` ÷ the speed to plan with.
-    pub fn plan(&self, pace: &Pace, mut nodes: u32, slowdown: f64, stretch: f64) -> AttemptPlan {
+    pub fn plan(&self, pace: &Pace, nodes: u32, slowdown: f64, stretch: f64) -> AttemptPlan {
         let (resumed, left) = (
             self.in_memory.scaled(stretch),
             self.remaining.scaled(stretch),
@@ -91,14 +91,11 @@ impl Work {
             length: self.setup + left,
             expected: Micros::ZERO,
         };
-        if let Some(Elastic { slices, min_slices }) = self.elastic {
-            plan.length = self.setup + left.scaled(f64::from(slices) / f64::from(min_slices.get()));
-            nodes = (nodes / min_slices).saturating_mul(slices);
-        }
-        if self.checkpointing.is_some() || self.quick_interval > Micros::ZERO {
-            let schedule = self.checkpoint_schedule(pace, nodes);
-            plan.checkpoints = schedule;
-            plan.length += schedule.writing(schedule.due_by(resumed), plan.last_checkpoint());
+        if self.elastic.is_some()
+            || self.checkpointing.is_some()
+            || self.quick_interval > Micros::ZERO
+        {
+            self.lengthen(&mut plan, pace, nodes, left);
         }
         plan.expected = match self.time_limit {
             Some(limit) if self.never_times_out => limit.max(plan.length),
@@ -106,6 +103,18 @@ impl Work {
             None => plan.length,
         };
         plan
+    }
+
+    /// Allows for running on fewer than all slices, and for writing checkpoints.
+    #[inline(never)]
+    fn lengthen(&self, plan: &mut AttemptPlan, pace: &Pace, mut nodes: u32, left: Micros) {
+        if let Some(Elastic { slices, min_slices }) = self.elastic {
+            plan.length = self.setup + left.scaled(f64::from(slices) / f64::from(min_slices.get()));
+            nodes = (nodes / min_slices).saturating_mul(slices);
+        }
+        let schedule = self.checkpoint_schedule(pace, nodes);
+        plan.checkpoints = schedule;
+        plan.length += schedule.writing(schedule.due_by(plan.resumed), plan.last_checkpoint());
     }
 
     fn checkpoint_schedule(&self, pace: &Pace, nodes: u32) -> CheckpointSchedule {

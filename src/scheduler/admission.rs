@@ -45,10 +45,20 @@ impl Admission<'_> {
         planner: &mut Planner,
         turn: Turn,
     ) -> Result<AttemptPlan, Refusal> {
-        let result = self.admit_on_free(view, planner, turn);
-        let (Err(mut refusal), true) = (result, self.evictor.is_on()) else {
-            return result;
-        };
+        match self.admit_on_free(view, planner, turn) {
+            Err(refusal) if self.evictor.is_on() => self.try_evicting(view, planner, turn, refusal),
+            result => result,
+        }
+    }
+
+    #[inline(never)]
+    fn try_evicting(
+        &mut self,
+        view: &mut View<'_>,
+        planner: &mut Planner,
+        turn: Turn,
+        mut refusal: Refusal,
+    ) -> Result<AttemptPlan, Refusal> {
         let evictable = self
             .evictor
             .could_free(view.cluster, &mut *self.ranking, turn.slot);
@@ -153,6 +163,7 @@ impl Admission<'_> {
         let Err(jobs) = self.check_plan(view, planner, turn, plan) else {
             return Ok(plan);
         };
+        std::hint::cold_path();
         if planner.enter_all(view, &mut self.placer, turn.rank) {
             // The plan could not be rearranged, since it lacked some of the jobs ahead.
             return self.admit_to(view, planner, turn, group);
@@ -272,6 +283,7 @@ impl Admission<'_> {
         self.barred.clear();
         cluster.bar_by_calendar(proposal.slot, proposal.longest, &mut self.barred);
         if !self.kept_off.is_clear() {
+            std::hint::cold_path();
             self.kept_off
                 .words()
                 .for_each(|(pool, word)| self.barred.insert(pool, word));
@@ -325,6 +337,7 @@ fn place(
     Some(if slowdown == plan.slowdown {
         plan
     } else {
+        std::hint::cold_path();
         cluster.attempt_plan(slot, pools[0], shape, slowdown)
     })
 }

@@ -88,6 +88,9 @@ impl Depth {
                 if head.rank < self.counted_to {
                     count -= self.count_in(cluster, head.lane, self.counted_to);
                 }
+                if count >= self.most {
+                    break;
+                }
             }
         }
         self.at_turn = (count, rank);

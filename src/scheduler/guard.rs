@@ -11,8 +11,12 @@ use super::{Backfill, DomainChoice, Eviction, Hold, Job, Offer, Order, Placement
 pub struct Fault(Rc<OnceCell<PolicyError>>);
 
 impl Fault {
+    #[inline]
     pub fn check(&self) -> Result<(), PolicyError> {
-        self.0.get().cloned().map_or(Ok(()), Err)
+        self.0.get().map_or(Ok(()), |error| {
+            std::hint::cold_path();
+            Err(error.clone())
+        })
     }
 }
 
@@ -25,6 +29,7 @@ pub struct Reporter {
 }
 
 impl Reporter {
+    #[cold]
     pub fn report(&self, what: &str) {
         let _ = self.fault.0.set(PolicyError(format!(
             "the {} policy `{}` {what}",

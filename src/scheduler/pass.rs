@@ -161,8 +161,7 @@ impl<'a> Scheduler<'a> {
                 cpu_mem: cluster.classes.limited_part(job.cpu_mem),
             },
         };
-        let lane = cluster.file(slot, &filing);
-        let rank = cluster.queue.rank(lane, slot);
+        let (lane, rank) = cluster.file(slot, &filing);
         self.stages
             .iter_mut()
             .for_each(|stage| stage.memo.note_queued(lane, rank));
@@ -210,9 +209,13 @@ impl<'a> Scheduler<'a> {
 
     /// Brings the order of the queue up to date.
     fn refresh_order(&mut self, cluster: &mut Cluster<'_>) {
-        if !self.admission.ranking.refresh(cluster) {
-            return;
+        if self.admission.ranking.refresh(cluster) {
+            self.refile_outdated(cluster);
         }
+    }
+
+    #[inline(never)]
+    fn refile_outdated(&mut self, cluster: &mut Cluster<'_>) {
         self.stages
             .iter_mut()
             .for_each(|stage| stage.memo.note_reordered());
@@ -327,7 +330,7 @@ impl<'a> Scheduler<'a> {
             };
             let cure = match self.admission.admit(view, planner, turn) {
                 Ok(plan) => {
-                    let victims = self.admission.evictor.victims.clone();
+                    let victims = std::mem::take(&mut self.admission.evictor.victims);
                     let slot = cluster.owner_of(visit.slot);
                     self.decided = Some((Visit { slot, ..visit }, !victims.is_empty()));
                     if queue.has_any_before(visit.rank) {
@@ -365,6 +368,7 @@ impl<'a> Scheduler<'a> {
             self.retry_lanes.push(started.lane);
         }
         if !self.retry_lanes.is_empty() {
+            std::hint::cold_path();
             self.retry_lanes.sort_unstable();
             self.retry_lanes.dedup();
             self.walk.drop_lanes(&self.retry_lanes);

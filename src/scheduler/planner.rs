@@ -143,6 +143,7 @@ impl Planner {
         }
     }
 
+    #[inline(never)]
     fn enter_for(
         &mut self,
         view: &mut View<'_>,
@@ -290,6 +291,8 @@ impl Planner {
         let left = (self.depth.as_ref())
             .map_or(u32::MAX, |depth| depth.left_in(cluster, visit.lane, last));
         let (mut start, mut later) = (Micros::NEVER, Filter::NONE);
+        // The lane's next job, if that has been looked for.
+        let mut next = None;
         if job.lane.is_none() {
             // It has started since the walk noted it.
             later = Filter::ALL;
@@ -297,7 +300,8 @@ impl Planner {
             let mut count = 1;
             if self.shortcuts.are_on() && self.has_depth() {
                 let end = before.min(self.walk.peek(queue));
-                (count, last) = queue.identical_run(visit.lane, visit.slot, end);
+                let run = queue.identical_run(visit.lane, visit.slot, end);
+                (count, last, next) = (run.0, run.1, Some(run.2));
             }
             let reserved = self.plan.reserve(view, placer, visit.slot, count.min(left));
             (start, later) = (
@@ -318,7 +322,13 @@ impl Planner {
         } else {
             Filter::ALL
         };
-        self.walk.go_on(queue, visit.lane, last, &later);
+        match next.filter(|_| later == Filter::ALL) {
+            Some(Some(slot)) => {
+                (self.walk).go_on_to(visit.lane, queue.rank(visit.lane, slot), slot)
+            }
+            Some(None) => {}
+            None => self.walk.go_on(queue, visit.lane, last, &later),
+        }
         Some(start)
     }
 

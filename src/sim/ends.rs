@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::cluster::Slot;
+use crate::cluster::{Slot, grown};
 use crate::model::Micros;
 
 /// Nearly every event is one of these, and few are cancelled. So they have a plain heap, in which a
@@ -12,7 +12,7 @@ use crate::model::Micros;
 pub struct Ends {
     /// Time, the job's serial number and its slot, packed to compare as one number.
     heap: BinaryHeap<Reverse<u128>>,
-    /// By slot, the entry that counts.
+    /// By slot, the entry that counts. Only the slots that have had an entry are read.
     valid: Vec<u128>,
     cancelled: usize,
 }
@@ -30,10 +30,7 @@ impl Ends {
     /// Ends of one instant go by `serial`, which [`limits::JOBS`](crate::model::limits::JOBS) keeps within 32 bits.
     pub fn set(&mut self, slot: Slot, time: Micros, serial: u64) {
         let entry = (time.0 as u128) << 64 | u128::from(serial << 32 | u64::from(slot));
-        if self.valid.len() <= slot as usize {
-            self.valid.resize(slot as usize + 1, NONE);
-        }
-        self.valid[slot as usize] = entry;
+        *grown(&mut self.valid, slot as usize) = entry;
         self.heap.push(Reverse(entry));
     }
 
@@ -51,13 +48,16 @@ impl Ends {
         self.drop_cancelled();
     }
 
+    #[inline]
     pub fn pop(&mut self, now: Micros) -> Option<Slot> {
         let slot = (self.next_time() <= now)
             .then(|| self.heap.pop())
             .flatten()?
             .0 as Slot;
         self.valid[slot as usize] = NONE;
-        self.drop_cancelled();
+        if self.cancelled > 0 {
+            self.drop_cancelled();
+        }
         Some(slot)
     }
 
@@ -65,6 +65,7 @@ impl Ends {
         self.valid[entry as Slot as usize] == entry
     }
 
+    #[inline(never)]
     fn drop_cancelled(&mut self) {
         while self.cancelled > 0 && self.heap.peek().is_some_and(|first| !self.counts(first.0)) {
             self.heap.pop();

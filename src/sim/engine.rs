@@ -126,6 +126,7 @@ impl Sim<'_> {
             self.jobs.explain_wait(&mut self.cx);
             instants += 1;
             if instants.is_multiple_of(1_024) {
+                std::hint::cold_path();
                 self.cx.observer.progress(next, self.jobs.ended());
                 self.cx.check_background()?;
             }
@@ -134,6 +135,7 @@ impl Sim<'_> {
     }
 
     /// Without a horizon, the run ends with its last job.
+    #[inline]
     fn is_done(&mut self) -> bool {
         self.cx.scenario.horizon.is_none()
             && self.jobs.live() == 0
@@ -175,6 +177,7 @@ impl Sim<'_> {
         Ok(self.jobs.ended() > ended_before || self.cx.agenda.due(now).is_some())
     }
 
+    #[inline(never)]
     fn handle(&mut self, event: Event) -> Result<(), RunError> {
         self.timers.hear(event);
         let (cx, jobs, nodes) = (&mut self.cx, &mut self.jobs, &mut self.nodes);

@@ -16,27 +16,25 @@ use crate::model::{
 #[derive(Clone, Copy, Debug, Default)]
 struct Gauge {
     level: i64,
-    since: Micros,
-    area: Area,
+    /// The sum of its changes, each times the time at which it happened.
+    moment: Area,
 }
 
 impl Gauge {
+    /// For a time from its last change on.
     fn area_at(&self, time: Micros) -> Area {
-        self.area + Area::from(self.level) * Area::from((time - self.since).0)
+        Area::from(self.level) * Area::from(time.0) - self.moment
     }
 
+    #[inline]
     fn set(&mut self, level: i64, now: Micros) {
-        if level != self.level {
-            *self = Self {
-                level,
-                since: now,
-                area: self.area_at(now),
-            };
-        }
+        self.add(level.wrapping_sub(self.level), now);
     }
 
+    #[inline]
     fn add(&mut self, change: i64, now: Micros) {
-        self.set(self.level + change, now);
+        self.level = self.level.wrapping_add(change);
+        self.moment += Area::from(change) * Area::from(now.0);
     }
 }
 
@@ -98,6 +96,8 @@ pub struct Ledger<'a> {
     unheld_in_warmup: Vec<[Area; Bucket::COUNT]>,
     next_mark: Micros,
     timeline: Timeline,
+    /// Neither a mark nor a row of the timeline is due before this.
+    next_reading: Micros,
     totals: Totals,
 }
 
@@ -117,6 +117,7 @@ impl<'a> Ledger<'a> {
             marks: Vec::new(),
             unheld_in_warmup: Vec::new(),
             next_mark: scenario.warmup,
+            next_reading: Micros::ZERO,
             timeline: Timeline::new(scenario.horizon),
             totals: Totals {
                 disruptions: vec![DisruptionTotals::default(); scenario.disruptions.len()],
@@ -139,6 +140,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Books an attempt that has ended, but for its saved work, whose fate is not yet known.
+    #[inline(always)]
     pub fn count_attempt(&mut self, split: &Split, outcome: Outcome, now: Micros) {
         self.add(Bucket::Startup, split.startup);
         self.add(Bucket::Checkpoint, split.checkpoint);
@@ -164,6 +166,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// An attempt starts (`sign` 1) or ends (−1).
+    #[inline]
     pub fn count_held(&mut self, attempt: &Attempt, size: Amount, sign: i64) {
         if let [pool] = attempt.pools[..] {
             self.pools[pool].holding += sign * size.0 as i64;
@@ -173,6 +176,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// The same for some slices.
+    #[inline(never)]
     pub fn count_allocation(&mut self, allocation: &Allocation, sign: i64) {
         for hold in &allocation.whole {
             self.pools[hold.pool].holding += sign
@@ -194,6 +198,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// A job lacked so many accelerators from `since` until `now`, because of a disruption or not.
+    #[cold]
     pub fn count_requeued(&mut self, size: Amount, by: Option<u32>, since: Micros, now: Micros) {
         let time = (now - since.max(self.scenario.warmup)).max(Micros::ZERO);
         self.totals.requeued += area(size, time);
@@ -266,6 +271,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    #[inline]
     pub fn set_free(&mut self, pool: PoolId, free: Free, now: Micros) {
         let gauges = &mut self.pools[pool];
         let usable = free.usable.0 as i64;
@@ -276,6 +282,7 @@ impl<'a> Ledger<'a> {
         gauges.held.set(gauges.holding, now);
     }
 
+    #[inline]
     pub fn end_instant(&mut self, now: Micros) {
         self.queue.0.set(self.waiting.0, now);
         self.queue.1.set(self.waiting.1, now);
@@ -285,7 +292,16 @@ impl<'a> Ledger<'a> {
     }
 
     /// The clock is about to move to `time`.
+    #[inline]
     pub fn reach(&mut self, time: Micros) -> Result<(), RunError> {
+        if self.next_reading < time {
+            self.take_readings(time)?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn take_readings(&mut self, time: Micros) -> Result<(), RunError> {
         while self.timeline.next_time() < time {
             self.timeline
                 .add(self.reading(self.timeline.next_time()), time);
@@ -305,6 +321,7 @@ impl<'a> Ledger<'a> {
             self.marks.push(self.mark(self.next_mark));
             self.next_mark += self.scenario.period.unwrap_or(Micros::NEVER);
         }
+        self.next_reading = self.next_mark.min(self.timeline.next_time());
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::LimitTotals;
-use crate::cluster::{Cluster, LimitId, Slot};
+use crate::cluster::{Cluster, Job, LimitId, Slot, grown};
 use crate::model::Micros;
 
 /// One of the cluster's limits. A key that limits every user gives each user one.
@@ -52,15 +52,18 @@ pub struct LimitWaits {
 }
 
 impl LimitWaits {
+    #[inline]
     pub fn joins_queue(&mut self, cluster: &Cluster<'_>, slot: Slot) {
         self.count(cluster, slot, 1);
     }
 
+    #[inline]
     pub fn leaves_queue(&mut self, cluster: &Cluster<'_>, slot: Slot) {
         self.count(cluster, slot, -1);
     }
 
     /// What a running job holds has changed, as when it stops.
+    #[inline]
     pub fn holding_changes(&mut self, cluster: &Cluster<'_>, slot: Slot) {
         self.count(cluster, slot, 0);
     }
@@ -68,11 +71,15 @@ impl LimitWaits {
     #[inline]
     fn count(&mut self, cluster: &Cluster<'_>, slot: Slot, change: i64) {
         let job = cluster.job(slot);
+        if !job.limits.is_empty() {
+            self.count_limited(cluster, job, change);
+        }
+    }
+
+    #[inline(never)]
+    fn count_limited(&mut self, cluster: &Cluster<'_>, job: &Job, change: i64) {
         for (limit, amount) in cluster.limits.demands(job) {
-            let index = limit as usize;
-            self.counters
-                .resize_with(self.counters.len().max(index + 1), Counter::default);
-            let counter = &mut self.counters[index];
+            let counter = grown(&mut self.counters, limit as usize);
             if !std::mem::replace(&mut counter.has_changed, true) {
                 self.changed.push(limit);
             }
@@ -89,6 +96,13 @@ impl LimitWaits {
 
     #[inline]
     pub fn end_instant(&mut self, cluster: &Cluster<'_>) {
+        if !self.changed.is_empty() {
+            self.recount(cluster);
+        }
+    }
+
+    #[inline(never)]
+    fn recount(&mut self, cluster: &Cluster<'_>) {
         for limit in self.changed.drain(..) {
             let counter = &mut self.counters[limit as usize];
             counter.has_changed = false;

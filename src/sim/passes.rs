@@ -89,7 +89,7 @@ impl Sim<'_> {
         self.cx.cluster.queue.is_empty() && self.cx.scheduler.host.is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     fn grow(&mut self, only: Option<Slot>) -> Result<bool, RunError> {
         Ok(self.jobs.any_could_grow() && self.jobs.grow(&mut self.cx, &self.nodes, only)?)
     }
@@ -102,6 +102,16 @@ impl Sim<'_> {
             victims,
         }: Decision,
     ) -> Result<(), RunError> {
+        if !victims.is_empty() && !self.evict_for(slot, victims)? {
+            return Ok(());
+        }
+        self.jobs
+            .start_attempt(&mut self.cx, &self.nodes, slot, plan)
+    }
+
+    /// Returns whether the victims are gone, and not in their grace time.
+    #[inline(never)]
+    fn evict_for(&mut self, slot: Slot, victims: Vec<Slot>) -> Result<bool, RunError> {
         let (cluster, by) = (&self.cx.cluster, self.cx.cluster.job(slot).id);
         // The victims all run on until the last grace time is over, and the job waits till then.
         let grace_end = |&victim: &Slot| match cluster.in_grace.get(&victim) {
@@ -127,11 +137,7 @@ impl Sim<'_> {
                 }
             }
         }
-        if grace_end.is_some() {
-            return Ok(());
-        }
-        self.jobs
-            .start_attempt(&mut self.cx, &self.nodes, slot, plan)
+        Ok(grace_end.is_none())
     }
 
     /// At the end of an instant.

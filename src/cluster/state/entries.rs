@@ -139,6 +139,7 @@ impl Cluster<'_> {
         (job.final_class, job.overflow_waited) = (job.class, Micros::NEVER);
         job.partition = classes.get(job.class).partitions.first().copied();
         job.limits = limits.set_for(job, names);
+        // A limit on nodes does not narrow `final_class`, since another entry may have other limits.
         let most_nodes = limits.most_nodes(job);
         if let Some(most) = most_nodes {
             job.class = classes.within_nodes(job.class, most);
@@ -151,6 +152,7 @@ impl Cluster<'_> {
                     .classes
                     .could_ever_start(job.class, job.cpu_mem, job.submit);
         }
+        std::hint::cold_path();
         let entries = self.possible_entries(job);
         entries
             .into_iter()
@@ -178,9 +180,13 @@ impl Cluster<'_> {
     /// Makes the entries of a job that is about to join the queue. [`Job::next_entry`] leads to them.
     #[inline]
     pub fn make_entries(&mut self, slot: Slot) {
-        if self.has_plain_entry(self.job(slot)) {
-            return;
+        if !self.has_plain_entry(self.job(slot)) {
+            self.make_all_entries(slot);
         }
+    }
+
+    #[inline(never)]
+    fn make_all_entries(&mut self, slot: Slot) {
         let entries = self.possible_entries(self.job(slot));
         let mut possible = entries.clone();
         possible.retain(|entry| self.state.make_entry(slot, *entry));
@@ -207,6 +213,7 @@ impl Cluster<'_> {
     pub fn dequeue(&mut self, slot: Slot) {
         self.unfile(slot);
         while let Some(copy) = self.job(slot).next_entry {
+            std::hint::cold_path();
             self.unfile(copy);
             self.job_mut(slot).next_entry = self.job(copy).next_entry;
             self.state.openings += 1;

@@ -35,7 +35,6 @@ impl Cluster<'_> {
         }
         self.resize(slot, self.job(slot).request.slices + 1);
         let state = &mut self.state;
-        (state.occupants.iter_mut()).for_each(|occupants| occupants.add(slot, slice));
         let attempt = &mut state.attempts[slot];
         attempt.allocation.whole.extend_from_slice(&slice.whole);
         attempt.allocation.parts.extend_from_slice(&slice.parts);
@@ -58,7 +57,6 @@ impl Cluster<'_> {
                 .pools
                 .retain(|pool| attempt.allocation.touches(*pool));
         }
-        (state.occupants.iter_mut()).for_each(|occupants| occupants.remove(slot, &slice));
         self.free.release(&slice);
         slice
     }
@@ -74,6 +72,8 @@ impl Cluster<'_> {
         self.reenter(slot);
         let state = &mut self.state;
         let (job, attempt) = (&mut state.jobs[slot as usize], &mut state.attempts[slot]);
+        state.occupants.remove(slot, &attempt.allocation);
+        state.occupants.add(slot);
         job.attained += attempt.held_since_resize(state.now);
         state.limits.count_stop(job);
         job.request.slices = slices;

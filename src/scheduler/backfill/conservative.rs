@@ -59,27 +59,27 @@ impl Conservative {
         let length = cluster
             .planned_length(slot, pools[0], &shape)
             .max(Micros::TICK);
+        let may_start_later = !has_closures(cluster);
         let mut reserve_all = |mut from| {
             while left > 0 {
-                from = by_calendar(
-                    view,
-                    &Question {
-                        pools,
-                        shape: &shape,
-                        length,
-                        from,
-                    },
-                )?;
-                let (start, count) = self
-                    .availability
-                    .reserve_many(pools, &shape, length, from, left)?;
-                self.reservations.push(Reservation {
-                    slot,
-                    count,
-                    group: 0,
-                    span: start..start + length,
-                });
-                (from, left) = (start, left - count);
+                let mut job = Question {
+                    pools,
+                    shape: &shape,
+                    length,
+                    from,
+                };
+                job.from = by_calendar(view, &job)?;
+                let how_many = (left, may_start_later);
+                self.availability
+                    .reserve_many(&job, how_many, |start, count| {
+                        self.reservations.push(Reservation {
+                            slot,
+                            count,
+                            group: 0,
+                            span: start..start + length,
+                        });
+                        (from, left) = (start, left - count);
+                    })?;
             }
             Some(from)
         };
@@ -136,11 +136,16 @@ impl Conservative {
     }
 }
 
+#[inline]
+fn has_closures(cluster: &State<'_>) -> bool {
+    cluster.calendar.settled_from(cluster.now) > Micros::ZERO
+}
+
 /// The time from which to look for a start. Counts alone would let a job move from a node that closes
 /// to another, so where any does, the job must first fit by itself.
 #[inline]
 fn by_calendar(view: &mut View<'_>, question: &Question<'_>) -> Option<Micros> {
-    if view.cluster.calendar.settled_from(view.cluster.now) > Micros::ZERO {
+    if has_closures(view.cluster) {
         view.earliest(question)
     } else {
         Some(question.from)

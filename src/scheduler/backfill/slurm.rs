@@ -138,7 +138,7 @@ impl Bookings {
                 if from > last {
                     return Err(from);
                 }
-                other.begin(gaps, want.pools, want.piece, want.length, from);
+                other.begin(want.pools, want.piece, want.length, from);
                 let is_found = search(other, (gaps, bookings), nodes, view, &want, last);
                 if is_found {
                     Ok(other.time)
@@ -167,7 +167,7 @@ impl Bookings {
         {
             want.is_late = true;
             self.other.move_to(&self.gaps, end);
-            let plan = (&self.gaps, &self.bookings[..]);
+            let plan = (&mut self.gaps, &self.bookings[..]);
             search(&mut self.other, plan, &mut self.nodes, view, &want, last).then_some(())?;
         }
         std::mem::swap(&mut self.best, &mut self.other);
@@ -208,20 +208,20 @@ impl Bookings {
         let jobs = most.min(search.count / want.count);
         if jobs * want.count == search.count {
             // They take every node that has room, so there is nothing to choose.
-            search
-                .nodes
-                .words()
-                .for_each(|(pool, word)| self.booked.insert(pool, word));
+            (search.serving(&self.gaps)).for_each(|(pool, word, _)| self.booked.insert(pool, word));
             return jobs;
         }
         // Placement sees the search's nodes alone, each as full as it will be then.
         let mut free = self.blank.what_if();
         self.nodes.clear();
-        for (pool, gap) in search.serving(&self.gaps).rev() {
-            let new = gap.nodes.masked(!self.nodes.of(pool).bits(gap.nodes.index));
+        for (pool, nodes, room) in search.serving(&self.gaps).rev() {
+            let new = nodes.masked(!self.nodes.of(pool).bits(nodes.index));
             self.nodes.insert(pool, new);
-            let piece = free[pool].node().minus(&gap.room);
-            for node in new.nodes().take_while(|_| piece.amount.0 > 0) {
+            if room.amount == free[pool].node().amount {
+                continue;
+            }
+            let piece = free[pool].node().minus(room);
+            for node in new.nodes() {
                 free.take(
                     &[],
                     &[NodePart {
@@ -239,7 +239,9 @@ impl Bookings {
             left -= placer.place_many(&mut free, Usable::Only(&self.nodes), (pools, shape), left);
             for (_, pool, word) in placer.allocation().words() {
                 self.booked.insert(pool, word);
-                self.nodes.remove(pool, word);
+                if left > 0 {
+                    self.nodes.remove(pool, word);
+                }
             }
         }
         jobs
@@ -250,7 +252,7 @@ impl Bookings {
 #[inline]
 fn search(
     search: &mut Search,
-    (gaps, bookings): (&Gaps, &[Vec<(Span, Word)>]),
+    (gaps, bookings): (&mut Gaps, &[Vec<(Span, Word)>]),
     barred: &mut NodeSet,
     view: &mut View<'_>,
     want: &Want<'_>,
@@ -332,10 +334,9 @@ impl Plan for Bookings {
                     .round_down(step)
                     .max(start + step);
             for &pool in want.pools {
-                let nodes = || self.booked.of(pool).words();
-                self.bookings[pool].extend(nodes().map(|word| (span.clone(), word)));
-                self.gaps
-                    .book(want.is_simple.then_some(&self.best), pool, nodes(), &span);
+                let nodes = self.booked.of(pool);
+                self.bookings[pool].extend(nodes.words().map(|word| (span.clone(), word)));
+                (self.gaps).book(want.is_simple.then_some(&self.best), pool, nodes, &span);
             }
             reserved.start = reserved.start.min(start);
             if count == 0 {
@@ -346,7 +347,7 @@ impl Plan for Bookings {
             } else {
                 std::mem::swap(&mut self.best, &mut self.other);
                 self.other.refresh(&self.gaps);
-                let plan = (&self.gaps, &self.bookings[..]);
+                let plan = (&mut self.gaps, &self.bookings[..]);
                 let is_found = search(&mut self.other, plan, &mut self.nodes, view, &want, last);
                 is_found.then(|| self.accept(view, want, last)).flatten()
             };

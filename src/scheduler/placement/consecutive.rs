@@ -1,7 +1,7 @@
 //! Slurm's choice: the lowest nodes of the shortest run of consecutive nodes that is long enough.
 //! While none is, it takes the longest whole.
 
-use std::ops::Range;
+use std::cell::RefCell;
 
 use smallvec::SmallVec;
 
@@ -9,68 +9,76 @@ use super::{Offer, Placement};
 use crate::cluster::Word;
 use crate::model::PoolId;
 
-pub struct Consecutive;
-
-type Run = (PoolId, Range<u32>);
-type Runs = SmallVec<[Run; 128]>;
+/// It keeps only its buffers from one offer to the next.
+#[derive(Default)]
+pub struct Consecutive(RefCell<Runs>);
 
 impl Placement for Consecutive {
     fn place(&self, offer: &mut Offer<'_>) {
-        let mut runs = runs(offer);
-        if offer.further_jobs == 0 {
-            let long_enough = runs
-                .iter()
-                .filter(|run| run.1.len() >= offer.needed as usize);
-            if let Some((pool, run)) = long_enough.min_by_key(|run| run.1.len()) {
-                return offer.take_range(*pool, run.clone());
-            }
-        }
-        // Each run's length and then its index, in one number.
-        let key = |length: u32, index: u32| u64::from(length) << 32 | u64::from(index);
-        let keys = (0..).zip(&runs).map(|(i, run)| key(run.1.len() as u32, i));
-        let mut by_length = SmallVec::<[u64; 128]>::from_iter(keys);
-        by_length.sort_unstable();
-        while let Some(&longest) = by_length.last() {
-            let length = offer.needed.min((longest >> 32) as u32);
-            let first = by_length.partition_point(|&run| run < key(length, 0));
-            if length < offer.needed {
-                let count = ((offer.needed - 1) / length) as usize;
-                for run in by_length.drain(first..by_length.len().min(first + count)) {
-                    let (pool, run) = runs[run as u32 as usize].clone();
-                    offer.take_range(pool, run);
-                }
-                continue;
-            }
+        let runs = &mut *self.0.borrow_mut();
+        runs.list(offer);
+        while let Some(index) = runs.take_best(offer.needed) {
+            let run = &mut runs.all[index as usize];
             // What is left of the shortest is the shortest still, so it serves further jobs too.
-            let index = by_length.remove(first) as u32;
-            let (pool, run) = &mut runs[index as usize];
-            let mut is_done = false;
-            while !is_done && run.len() >= offer.needed as usize {
-                let start = run.start;
-                run.start += offer.needed;
-                offer.take_range(*pool, start..run.start);
-                is_done = !offer.go_on_to_next_job();
+            loop {
+                let count = run.length.min(offer.needed);
+                offer.take_range(run.pool as PoolId, run.start..run.start + count);
+                (run.start, run.length) = (run.start + count, run.length - count);
+                if offer.needed == 0 && !offer.go_on_to_next_job() {
+                    return;
+                }
+                if run.length < offer.needed {
+                    break;
+                }
             }
-            if is_done {
-                return;
-            }
-            if run.start < run.end {
-                let left = key(run.len() as u32, index);
-                by_length.insert(by_length.partition_point(|&run| run < left), left);
+            if run.length > 0 {
+                runs.file(index);
             }
         }
     }
 }
 
-/// The runs of nodes on offer, lowest first. They stop once each job has one that is just long
-/// enough, since no later one would be chosen.
-fn runs(offer: &Offer<'_>) -> Runs {
-    let mut runs = Runs::new();
-    let wanted = &mut (offer.needed, offer.further_jobs);
-    for &pool in offer.region.pools {
-        let is_done = if offer.is_whole {
-            add_runs(&mut runs, pool, offer.idle_nodes(pool), wanted)
-        } else {
+const NONE: u32 = u32::MAX;
+
+struct Run {
+    pool: u32,
+    start: u32,
+    length: u32,
+    /// The next run of the same length, if it is a short one.
+    next: u32,
+}
+
+/// The runs of nodes on offer. Backfill places thousands of jobs among dozens of short runs, so those
+/// are filed by their length and not sorted.
+struct Runs {
+    /// Lowest first.
+    all: Vec<Run>,
+    /// A bit for each length below 64 that any run has, and by that length the lowest such run.
+    short_lengths: u64,
+    short: [u32; 64],
+    /// The length and the index of each other run, in order.
+    long: Vec<(u32, u32)>,
+}
+
+impl Default for Runs {
+    fn default() -> Self {
+        Self {
+            all: Vec::new(),
+            short_lengths: 0,
+            short: [NONE; 64],
+            long: Vec::new(),
+        }
+    }
+}
+
+impl Runs {
+    fn list(&mut self, offer: &Offer<'_>) {
+        self.all.clear();
+        let wanted = &mut (offer.needed, offer.further_jobs);
+        offer.region.pools.iter().any(|&pool| {
+            if offer.is_whole {
+                return self.add(pool, offer.idle_nodes(pool), wanted);
+            }
             let mut words = SmallVec::<[Word; 16]>::from_iter(offer.idle_nodes(pool));
             for node in offer.mixed_nodes(pool) {
                 match words.binary_search_by_key(&(node / 64), |word| word.index) {
@@ -78,37 +86,93 @@ fn runs(offer: &Offer<'_>) -> Runs {
                     Err(index) => words.insert(index, Word::of(node)),
                 }
             }
-            add_runs(&mut runs, pool, words.into_iter(), wanted)
-        };
-        if is_done {
-            break;
-        }
-    }
-    runs
-}
-
-/// Returns whether it has found a run of just the `needed` length, and so many `further` ones.
-#[inline]
-fn add_runs(
-    runs: &mut Runs,
-    pool: PoolId,
-    words: impl Iterator<Item = Word>,
-    (needed, further): &mut (u32, u32),
-) -> bool {
-    for word in words {
-        for run in word.runs() {
-            match runs.last_mut() {
-                Some(last) if (last.0, last.1.end) == (pool, run.start) => last.1.end = run.end,
-                Some(last) if last.1.len() == *needed as usize => {
-                    if *further == 0 {
-                        return true;
-                    }
-                    *further -= 1;
-                    runs.push((pool, run));
+            self.add(pool, words.into_iter(), wanted)
+        });
+        (self.short_lengths, self.short) = (0, [NONE; 64]);
+        self.long.clear();
+        for (index, run) in self.all.iter_mut().enumerate().rev() {
+            match self.short.get_mut(run.length as usize) {
+                Some(first) => {
+                    run.next = std::mem::replace(first, index as u32);
+                    self.short_lengths |= 1 << run.length;
                 }
-                _ => runs.push((pool, run)),
+                None => self.long.push((run.length, index as u32)),
             }
         }
+        self.long.sort_unstable();
     }
-    false
+
+    /// Adds a pool's runs. It stops and returns `true` once it has a run of just the `needed` length
+    /// and so many `further` ones, since no later run would be chosen.
+    #[inline]
+    fn add(
+        &mut self,
+        pool: PoolId,
+        words: impl Iterator<Item = Word>,
+        (needed, further): &mut (u32, u32),
+    ) -> bool {
+        let mut end = None;
+        for word in words {
+            for nodes in word.runs() {
+                let length = nodes.end - nodes.start;
+                let goes_on = end.replace(nodes.end) == Some(nodes.start);
+                match self.all.last_mut() {
+                    Some(last) if goes_on => {
+                        last.length += length;
+                        continue;
+                    }
+                    Some(last) if last.length == *needed => match further.checked_sub(1) {
+                        Some(left) => *further = left,
+                        None => return true,
+                    },
+                    _ => {}
+                }
+                self.all.push(Run {
+                    pool: pool as u32,
+                    start: nodes.start,
+                    length,
+                    next: NONE,
+                });
+            }
+        }
+        false
+    }
+
+    /// Takes out the lowest of the shortest runs that are long enough, else of the longest.
+    #[inline]
+    fn take_best(&mut self, needed: u32) -> Option<u32> {
+        let long_enough = self.short_lengths & u64::MAX.unbounded_shl(needed);
+        let length = if long_enough != 0 {
+            long_enough.trailing_zeros()
+        } else if let Some(&(longest, _)) = self.long.last() {
+            let place = self.long.partition_point(|run| run.0 < needed.min(longest));
+            return Some(self.long.remove(place).1);
+        } else {
+            self.short_lengths.checked_ilog2()?
+        };
+        let first = &mut self.short[length as usize];
+        let index = *first;
+        *first = self.all[index as usize].next;
+        self.short_lengths ^= u64::from(*first == NONE) << length;
+        Some(index)
+    }
+
+    /// Puts back what is left of a run.
+    fn file(&mut self, index: u32) {
+        let length = self.all[index as usize].length;
+        let Some(mut link) = self.short.get_mut(length as usize) else {
+            let place = self.long.partition_point(|&run| run < (length, index));
+            return self.long.insert(place, (length, index));
+        };
+        let (mut before, mut after) = (None, *link);
+        while after < index {
+            (before, after) = (Some(after), self.all[after as usize].next);
+        }
+        self.all[index as usize].next = after;
+        if let Some(before) = before {
+            link = &mut self.all[before as usize].next;
+        }
+        *link = index;
+        self.short_lengths |= 1 << length;
+    }
 }

@@ -9,7 +9,7 @@ impl Placement for FirstFit {
     fn place(&self, offer: &mut Offer<'_>) {
         for &pool in offer.region.pools {
             if offer.is_whole {
-                offer.take_from(pool, offer.idle_nodes(pool));
+                offer.take_idle(pool);
                 continue;
             }
             // The lowest nodes of all are among the lowest of each of these lists.

@@ -10,7 +10,7 @@ pub struct LeastLoaded;
 impl Placement for LeastLoaded {
     fn place(&self, offer: &mut Offer<'_>) {
         for &pool in offer.region.pools {
-            offer.take_from(pool, offer.idle_nodes(pool));
+            offer.take_idle(pool);
         }
         if offer.needed == 0 {
             return;

@@ -46,6 +46,6 @@ pub fn built_in(kind: PlacementKind) -> Box<dyn Placement> {
         PlacementKind::Spread => Box::new(spread::Spread),
         PlacementKind::LeastLoaded => Box::new(least_loaded::LeastLoaded),
         PlacementKind::Topology => Box::new(leaf::Leaf),
-        PlacementKind::Consecutive => Box::new(consecutive::Consecutive),
+        PlacementKind::Consecutive => Box::new(consecutive::Consecutive::default()),
     }
 }

@@ -114,6 +114,7 @@ impl<'a> Offer<'a> {
     }
 
     /// A pool's empty nodes that are on offer, lowest first.
+    #[inline]
     pub(super) fn idle_nodes(&self, pool: PoolId) -> impl Iterator<Item = Word> + use<'a> {
         self.room.pool(pool).idle(self.region.nodes.clone())
     }
@@ -128,10 +129,19 @@ impl<'a> Offer<'a> {
     /// Takes the word's nodes, lowest first, as far as any are needed. They must be on offer.
     #[inline(always)]
     pub(super) fn take_lowest(&mut self, pool: PoolId, mut word: Word) {
-        let mut count = word.count();
+        let mut count = if word.bits == u64::MAX {
+            64
+        } else {
+            word.count()
+        };
         if count > self.needed {
             (word, count) = (word.lowest(self.needed), self.needed);
         }
+        self.take_all(pool, word, count);
+    }
+
+    #[inline(always)]
+    fn take_all(&mut self, pool: PoolId, word: Word, count: u32) {
         self.needed -= count;
         let slice = self.slice;
         if !self.is_whole {
@@ -151,27 +161,28 @@ impl<'a> Offer<'a> {
         }
     }
 
+    #[inline(never)]
     fn take_parts(&mut self, pool: PoolId, word: Word) {
         let (slice, piece) = (self.slice, *self.piece);
-        let label = |node| {
-            if piece.is_share() {
+        for node in word.nodes() {
+            let label = if piece.is_share() {
+                std::hint::cold_path();
                 self.room.pool(pool).capacity.label_for(node, piece.amount)
             } else {
                 0
-            }
-        };
-        self.allocation
-            .parts
-            .extend(word.nodes().map(|node| NodePart {
+            };
+            self.allocation.parts.push(NodePart {
                 slice,
                 pool,
                 node,
                 piece,
-                label: label(node),
-            }));
+                label,
+            });
+        }
     }
 
     /// Takes the words' nodes, lowest first, as far as any are needed.
+    #[inline]
     pub(super) fn take_from(&mut self, pool: PoolId, mut words: impl Iterator<Item = Word>) {
         while self.needed > 0
             && let Some(word) = words.next()
@@ -180,7 +191,21 @@ impl<'a> Offer<'a> {
         }
     }
 
+    /// The same for the pool's empty nodes.
+    #[inline(never)]
+    pub(super) fn take_idle(&mut self, pool: PoolId) {
+        self.take_from(pool, self.idle_nodes(pool));
+    }
+
+    /// The same for consecutive nodes.
+    #[inline]
     pub(super) fn take_range(&mut self, pool: PoolId, nodes: Range<u32>) {
-        self.take_from(pool, Word::covering(nodes));
+        let (mut first, end) = (nodes.start, nodes.end.min(nodes.start + self.needed));
+        while first < end {
+            let count = (end - first).min(64 - first % 64);
+            let bits = u64::MAX >> (64 - count) << (first % 64);
+            self.take_all(pool, Word::all_at(first / 64).masked(bits), count);
+            first += count;
+        }
     }
 }

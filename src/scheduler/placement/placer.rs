@@ -62,10 +62,7 @@ impl<'a> Placer<'a> {
     ) {
         let room = free.on(usable);
         if pools.len() > 1 {
-            pools = pools
-                .chunks(1)
-                .find(|pool| room.fits(pool, shape))
-                .unwrap_or(pools);
+            pools = first_that_fits(room, pools, shape);
         }
         self.draft.restart();
         if has_one_offer(free, pools, shape) {
@@ -103,6 +100,7 @@ impl<'a> Placer<'a> {
     }
 
     /// `false` if the policy's choices for the first slices leave no room for the rest.
+    #[inline(never)]
     fn slice_by_slice(
         &mut self,
         mut free: WhatIf<'_>,
@@ -133,6 +131,7 @@ impl<'a> Placer<'a> {
     }
 
     /// Packs the slices in the way that the rule for what fits counts on.
+    #[cold]
     fn packed(
         &mut self,
         mut free: WhatIf<'_>,
@@ -177,7 +176,7 @@ impl<'a> Placer<'a> {
         let mut best: Option<(u64, Region<'p>)> = None;
         for pool in pools.chunks(1) {
             let (size, free) = &room.pool(pool[0]).capacity.levels()[level];
-            if *size < shape.large.count + shape.small.count {
+            if *size < shape.nodes_per_slice() {
                 return None;
             }
             for (domain, _) in (0..).zip(free).filter(|(_, free)| **free >= shape.amount) {
@@ -200,6 +199,13 @@ impl<'a> Placer<'a> {
         }
         best.map(|best| best.1)
     }
+}
+
+/// The first pool that holds the shape alone, else all of them.
+#[inline(never)]
+fn first_that_fits<'p>(room: Room<'_>, pools: &'p [PoolId], shape: &Shape) -> &'p [PoolId] {
+    let mut alone = pools.chunks(1);
+    alone.find(|pool| room.fits(pool, shape)).unwrap_or(pools)
 }
 
 /// Whether the job's pieces are all alike and the whole pool is on offer, as for most jobs.

@@ -16,7 +16,7 @@ impl Placement for Spread {
             if room.capacity.levels().is_empty()
                 && room.count_idle(offer.region.nodes.clone()) >= offer.needed
             {
-                return offer.take_from(pool, offer.idle_nodes(pool));
+                return offer.take_idle(pool);
             }
             if offer.needed == 1 && offer.piece.amount.0 > 0 && !room.capacity.has_shares() {
                 let node = emptiest_node(room, offer);

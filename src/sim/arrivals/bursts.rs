@@ -35,6 +35,7 @@ impl<'a> Bursts<'a> {
 
     /// Sets `fields` to draw the next job as the first of its burst was drawn. For each job but
     /// the first, returns a run time of its own, with the weight that it has against the shared one.
+    #[inline(never)]
     pub fn prepare(&mut self, fields: &mut Fields<'_>) -> Option<(Micros, f64)> {
         let is_first = !self.goes_on();
         if !is_first {

@@ -40,9 +40,14 @@ impl<'a> Defaults<'a> {
         *self.qos.entry(name).or_insert_with(find)
     }
 
+    /// Whether a job's partitions or its QOS may have any.
+    #[inline]
+    pub fn could_apply(&self, pool: Option<Symbol>, qos: Option<QosId>) -> bool {
+        qos.is_some() || pool.is_some() && self.any_partition_has_some
+    }
+
     /// A job's `pool` without the partitions whose `max_time` is below its time limit. If that would
     /// leave none, those with the longest stay.
-    #[inline]
     pub fn allowing(
         &mut self,
         pool: Option<Symbol>,
@@ -75,7 +80,6 @@ impl<'a> Defaults<'a> {
     }
 
     /// Those of the first partition in a job's `pool`, with the `max_time` of the QOS if that is less.
-    #[inline]
     pub fn of(&mut self, pool: Option<Symbol>, qos: Option<QosId>, names: &Names) -> JobDefaults {
         let scenario = self.scenario;
         let capped = |mut defaults: JobDefaults, qos: Option<QosId>| {
@@ -98,6 +102,7 @@ impl<'a> Defaults<'a> {
     }
 
     /// The request of an exclusive job: whole nodes of the first of its pools that can hold it.
+    #[cold]
     pub fn whole_nodes(&self, request: Request, names: &Names) -> Request {
         let text = |symbol: Option<Symbol>| symbol.map(|symbol| names.get(symbol));
         let pools = self.scenario.usable_pools(
@@ -164,7 +169,6 @@ impl<'a> Defaults<'a> {
 
 /// A job's time limit in its partition. A job that is `recorded` to have run for so long keeps a
 /// limit at least as long.
-#[inline]
 pub fn time_limit(
     asked: Option<Micros>,
     defaults: &JobDefaults,

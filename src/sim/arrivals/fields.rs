@@ -1,19 +1,47 @@
 //! A job's fields: from its row of a trace, else drawn from the workload's, each with its own stream.
 
 use std::num::NonZeroU32;
-
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rand_pcg::Pcg64Mcg;
 
 use super::defaults::{self, Defaults};
-use crate::cluster::{Cluster, CpuMem, Job, Request, Slot};
-use crate::model::field::{self, Field, Numeric};
+use crate::cluster::{Cluster, CpuMem, Job, Request, Slot, grown};
+use crate::model::field::{self, Field, Numeric, Value};
 use crate::model::{
     Amount, CheckpointInterval, Checkpointing, Draw, Elastic, Ending, JobId, Micros, Names, Parent,
     Speeds, Stream, SubmitOptions, Symbol, Trace, TraceJob, Work, Workload, limits,
 };
-use crate::sim::jobs::{Awaited, JobSpec, Links, NameKey};
+use crate::sim::jobs::{Awaited, Details, JobSpec, Links, NameKey};
+
+/// The fields that most logs and workloads keep to. It bears only on speed.
+const USUAL: u64 = field::ACCELERATORS.0.bit()
+    | field::RUNTIME.0.bit()
+    | field::TIME_LIMIT.0.bit()
+    | field::POOL.0.bit()
+    | field::PRIORITY.0.bit()
+    | field::USER.0.bit()
+    | field::ACCOUNT.0.bit();
+
+/// A job's row, which is empty if it has no trace.
+#[derive(Clone, Copy)]
+struct Row<'r> {
+    job: &'r TraceJob,
+    /// No other field is in the row's extras or the workload.
+    present: u64,
+}
+
+impl Row<'_> {
+    #[inline(always)]
+    fn may_have<T>(self, field: Field<T>) -> bool {
+        self.present & field.0.bit() != 0
+    }
+
+    #[inline(always)]
+    fn extra<T: Value>(self, field: Field<T>) -> Option<T> {
+        self.may_have(field).then(|| self.job.extras.get(field))?
+    }
+}
 
 /// A field that the workload gives.
 struct Source<'a> {
@@ -36,10 +64,11 @@ impl Translation {
         names: &mut Names,
     ) -> Option<Symbol> {
         let (symbol, trace) = (symbol?, trace?);
-        if self.0.len() <= symbol.index() {
-            self.0.resize(symbol.index() + 1, None);
-        }
-        Some(*self.0[symbol.index()].get_or_insert_with(|| names.intern(trace.names.get(symbol))))
+        let intern = || {
+            std::hint::cold_path();
+            names.intern(trace.names.get(symbol))
+        };
+        Some(*grown(&mut self.0, symbol.index()).get_or_insert_with(intern))
     }
 }
 
@@ -99,8 +128,8 @@ impl<'a> Fields<'a> {
 
     /// The workload's next value, for a job whose row has none.
     #[inline(always)]
-    fn drawn<T: Numeric>(&mut self, field: Field<T>) -> Option<T> {
-        match self.given >> field.0.index & 1 {
+    fn drawn<T: Numeric>(&mut self, row: Row<'_>, field: Field<T>) -> Option<T> {
+        match self.given & row.present & field.0.bit() {
             0 => Some(T::nearest(field.0.default?.0, field.0.range())),
             _ => self.sample(field),
         }
@@ -116,8 +145,8 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    fn drawn_text(&mut self, field: Field<Symbol>) -> Option<Symbol> {
-        (self.given >> field.0.index & 1 == 1).then(|| self.sample_text(field))?
+    fn drawn_text(&mut self, row: Row<'_>, field: Field<Symbol>) -> Option<Symbol> {
+        (self.given & row.present & field.0.bit() != 0).then(|| self.sample_text(field))?
     }
 
     #[inline(never)]
@@ -131,13 +160,13 @@ impl<'a> Fields<'a> {
 
     /// A field of the row's extras: the row's value, else the workload's, else the default.
     #[inline(always)]
-    fn number<T: Numeric>(&mut self, row: &TraceJob, field: Field<T>) -> Option<T> {
-        row.extras.get(field).or_else(|| self.drawn(field))
+    fn number<T: Numeric>(&mut self, row: Row<'_>, field: Field<T>) -> Option<T> {
+        row.extra(field).or_else(|| self.drawn(row, field))
     }
 
     /// The same for a field that has a default.
     #[inline(always)]
-    fn value<T: Numeric + Default>(&mut self, row: &TraceJob, field: Field<T>) -> T {
+    fn value<T: Numeric + Default>(&mut self, row: Row<'_>, field: Field<T>) -> T {
         debug_assert!(field.0.default.is_some());
         self.number(row, field).unwrap_or_default()
     }
@@ -146,37 +175,39 @@ impl<'a> Fields<'a> {
     #[inline(always)]
     fn text(
         &mut self,
+        row: Row<'_>,
         given: Option<Symbol>,
         field: Field<Symbol>,
         names: &mut Names,
     ) -> Option<Symbol> {
         match given {
             Some(_) => self.texts.of(given, self.workload.trace(), names),
-            None => self.drawn_text(field),
+            None => self.drawn_text(row, field),
         }
     }
 
     #[inline(always)]
     fn extra_text(
         &mut self,
-        row: &TraceJob,
+        row: Row<'_>,
         field: Field<Symbol>,
         names: &mut Names,
     ) -> Option<Symbol> {
-        self.text(row.extras.get(field), field, names)
+        self.text(row, row.extra(field), field, names)
     }
 
-    fn checkpointing(&mut self, row: &TraceJob) -> Option<Checkpointing> {
-        let key = field::CHECKPOINT_INTERVAL;
-        let interval = match (row.extras.get(key), self.workload.jobs.get(key.0)) {
+    #[inline(always)]
+    fn checkpointing(&mut self, row: Row<'_>) -> Option<Checkpointing> {
+        let key = Some(field::CHECKPOINT_INTERVAL).filter(|&key| row.may_have(key))?;
+        let interval = match (row.extra(key), self.workload.jobs.get(key.0)) {
             (Some(interval), _) => interval,
             (None, Some(Draw::Optimal)) => CheckpointInterval::Optimal,
-            (None, _) => CheckpointInterval::Every(self.drawn(key.0.typed())?),
+            (None, _) => CheckpointInterval::Every(self.drawn(row, key.0.typed())?),
         };
         // A row's size counts before the workload's write time.
-        let write = row.extras.get(field::CHECKPOINT_WRITE).or_else(|| {
-            self.drawn(field::CHECKPOINT_WRITE)
-                .filter(|_| !row.extras.has(field::CHECKPOINT_SIZE))
+        let write = row.extra(field::CHECKPOINT_WRITE).or_else(|| {
+            self.drawn(row, field::CHECKPOINT_WRITE)
+                .filter(|_| !row.job.extras.has(field::CHECKPOINT_SIZE))
         });
         let size = self.number(row, field::CHECKPOINT_SIZE);
         Some(Checkpointing {
@@ -186,9 +217,10 @@ impl<'a> Fields<'a> {
         })
     }
 
+    #[inline(always)]
     fn options(
         &mut self,
-        row: &TraceJob,
+        row: Row<'_>,
         (id, submit): (JobId, Micros),
         cluster: &mut Cluster<'_>,
     ) -> SubmitOptions {
@@ -198,14 +230,14 @@ impl<'a> Fields<'a> {
         let reservation = self
             .extra_text(row, field::RESERVATION, names)
             .and_then(|name| {
-                let held = row.extras.get(field::NOT_BEFORE).unwrap_or_default();
+                let held = row.extra(field::NOT_BEFORE).unwrap_or_default();
                 scenario.reservation_named(names.get(name), submit + held)
             });
         // The name itself is not needed, so a trace's is not copied to the run's list.
-        let array = match row.extras.get(field::ARRAY) {
+        let array = match row.extra(field::ARRAY) {
             Some(name) => Some(name.index() * 2),
             None => self
-                .drawn_text(field::ARRAY)
+                .drawn_text(row, field::ARRAY)
                 .map(|name| name.index() * 2 + 1),
         };
         SubmitOptions {
@@ -220,14 +252,14 @@ impl<'a> Fields<'a> {
     }
 
     /// How the job is tied to others, if it is. `leader` is the job that it follows.
+    #[inline(never)]
     fn links(
         &mut self,
-        row: &TraceJob,
-        job: &Job,
+        row: Row<'_>,
+        (id, user, array): (JobId, Option<Symbol>, Option<u64>),
         leader: Option<JobId>,
         names: &mut Names,
     ) -> Option<Box<Links>> {
-        let id = job.id;
         let in_trace = self
             .workload
             .trace()
@@ -274,11 +306,11 @@ impl<'a> Fields<'a> {
             name: (is_singleton || name.is_some()).then_some(NameKey {
                 workload: id.workload,
                 copy: id.copy,
-                user: job.user,
+                user,
                 name,
             }),
             is_singleton,
-            array: job.options.array,
+            array,
             array_limit,
         }))
     }
@@ -292,20 +324,62 @@ impl<'a> Fields<'a> {
         row: Option<&TraceJob>,
         leader: Option<JobId>,
     ) {
-        let (trace, no_row) = (self.workload.trace(), TraceJob::default());
-        let row = row.unwrap_or(&no_row);
+        static NO_ROW: LazyLock<TraceJob> = LazyLock::new(TraceJob::default);
+        let job = row.unwrap_or_else(|| &NO_ROW);
+        let present = self.given | job.extras.given();
+        let is_linked = leader.is_some()
+            || self.is_followed
+            || (self.workload.trace()).is_some_and(|trace| !trace.links.is_empty());
+        if present & !USUAL != 0 || is_linked {
+            return self.draw_any(
+                cluster,
+                (slot, spec),
+                (id, submit),
+                Row { job, present },
+                leader,
+            );
+        }
+        // In this copy of `fill`, the compiler leaves out all other fields.
+        let present = present & USUAL;
+        self.fill(cluster, (slot, spec), (id, submit), Row { job, present });
+    }
+
+    #[inline(never)]
+    fn draw_any(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        (slot, spec): (Slot, &mut JobSpec),
+        (id, submit): (JobId, Micros),
+        row: Row<'_>,
+        leader: Option<JobId>,
+    ) {
+        self.fill(cluster, (slot, spec), (id, submit), row);
+        let job = cluster.job(slot);
+        let owner = (id, job.user, job.options.array);
+        spec.links = self.links(row, owner, leader, cluster.names_mut());
+    }
+
+    /// Fills in all but the job's links.
+    #[inline(always)]
+    fn fill(
+        &mut self,
+        cluster: &mut Cluster<'_>,
+        (slot, spec): (Slot, &mut JobSpec),
+        (id, submit): (JobId, Micros),
+        row: Row<'_>,
+    ) {
+        let trace = self.workload.trace();
         let options = self.options(row, (id, submit), cluster);
         let names = cluster.names_mut();
         let max_wait = self.number(row, field::MAX_WAIT);
         let cancel_after = self
             .number(row, field::CANCEL_AFTER)
             .filter(|time| max_wait.is_none_or(|most| *time <= most));
-        *spec = JobSpec {
-            runtime: row
-                .runtime
-                .or_else(|| self.drawn(field::RUNTIME))
-                // Only a replica has none. It runs until it is retired.
-                .unwrap_or(limits::DURATION),
+        // Only a replica has no run time. It runs until it is retired.
+        let runtime = (row.job.runtime)
+            .or_else(|| self.drawn(row, field::RUNTIME))
+            .unwrap_or(limits::DURATION);
+        let details = Details {
             is_replica: self.workload.replicas().is_some(),
             startup: self.value(row, field::STARTUP),
             restore: self.value(row, field::RESTORE),
@@ -315,43 +389,52 @@ impl<'a> Fields<'a> {
             not_before: self.value(row, field::NOT_BEFORE),
             max_wait: cancel_after.or(max_wait),
             is_cancelled_then: cancel_after.is_some(),
-            links: None,
-            recorded_wait: row.recorded_wait,
             retries_left: self.number(row, field::MAX_RETRIES),
             slice_prefix: self.extra_text(row, field::SLICE_PREFIX, names),
         };
+        *spec = JobSpec::new(runtime, row.job.recorded_wait, details);
         let slices = self.value(row, field::SLICES);
         let elastic = (self
             .number(row, field::MIN_SLICES)
             .and_then(NonZeroU32::new))
-        .filter(|least| least.get() < slices && row.accelerators != Some(Amount(0)))
+        .filter(|least| least.get() < slices && row.job.accelerators != Some(Amount(0)))
         .map(|min_slices| Elastic { slices, min_slices });
         let mut request = Request {
             amount: row
+                .job
                 .accelerators
-                .or_else(|| self.drawn(field::ACCELERATORS))
+                .or_else(|| self.drawn(row, field::ACCELERATORS))
                 .unwrap_or(Amount::whole(1)),
             nodes: self.number(row, field::NODES),
             slices: elastic.map_or(slices, |elastic| elastic.min_slices.get()),
             within: self.extra_text(row, field::WITHIN, names),
-            pool: self.text(row.pool, field::POOL, names),
+            pool: self.text(row, row.job.pool, field::POOL, names),
             accelerator: self.extra_text(row, field::ACCELERATOR, names),
             constraint: self.extra_text(row, field::CONSTRAINT, names),
         };
-        let time_limit = row.time_limit.or_else(|| self.drawn(field::TIME_LIMIT));
-        request.pool = self.defaults.allowing(request.pool, time_limit, names);
-        let defaults = self.defaults.of(request.pool, options.qos, names);
-        let given = (
+        let mut time_limit = row
+            .job
+            .time_limit
+            .or_else(|| self.drawn(row, field::TIME_LIMIT));
+        let mut needs = (
             self.number(row, field::CPUS),
             self.number(row, field::MEMORY),
         );
-        let (cpus, memory) = self
-            .defaults
-            .cpus_and_memory(&defaults, &request, given, names);
-        if self.value(row, field::EXCLUSIVE) || defaults.is_exclusive {
+        let is_recorded = trace.is_some_and(|trace| trace.recorded);
+        let mut is_exclusive = self.value(row, field::EXCLUSIVE);
+        if self.defaults.could_apply(request.pool, options.qos) {
+            std::hint::cold_path();
+            request.pool = self.defaults.allowing(request.pool, time_limit, names);
+            let defaults = self.defaults.of(request.pool, options.qos, names);
+            needs = (self.defaults).cpus_and_memory(&defaults, &request, needs, names);
+            time_limit =
+                defaults::time_limit(time_limit, &defaults, is_recorded.then_some(runtime));
+            is_exclusive |= defaults.is_exclusive;
+        }
+        if is_exclusive {
             request = self.defaults.whole_nodes(request, names);
         }
-        let is_recorded = trace.is_some_and(|trace| trace.recorded);
+        let (cpus, memory) = needs;
         let job = Job {
             id,
             request,
@@ -361,14 +444,10 @@ impl<'a> Fields<'a> {
                 CpuMem::default()
             },
             work: Work {
-                remaining: spec.runtime,
-                setup: spec.startup,
-                time_limit: defaults::time_limit(
-                    time_limit,
-                    &defaults,
-                    is_recorded.then_some(spec.runtime),
-                ),
-                never_times_out: is_recorded && !spec.is_cancelled_then,
+                remaining: runtime,
+                setup: details.startup,
+                time_limit,
+                never_times_out: is_recorded && !details.is_cancelled_then,
                 checkpointing: self.checkpointing(row),
                 quick_interval: (self.number(row, field::MEMORY_CHECKPOINT_INTERVAL))
                     .map_or(Micros::ZERO, |interval| interval.max(Micros::TICK)),
@@ -377,22 +456,24 @@ impl<'a> Fields<'a> {
                 elastic,
             },
             speeds: match trace.filter(|trace| !trace.speeds.is_empty()) {
-                Some(trace) => Some(Arc::new(trace.speeds.of(row, &self.workload.speeds))),
+                Some(trace) => {
+                    std::hint::cold_path();
+                    Some(Arc::new(trace.speeds.of(row.job, &self.workload.speeds)))
+                }
                 None => self.speeds.clone(),
             },
             priority: self.value(row, field::PRIORITY),
-            user: self.text(row.user, field::USER, names),
+            user: self.text(row, row.job.user, field::USER, names),
             account: self
                 .accounts
-                .of(row.account, trace, cluster.account_names_mut())
-                .or_else(|| self.drawn_text(field::ACCOUNT)),
+                .of(row.job.account, trace, cluster.account_names_mut())
+                .or_else(|| self.drawn_text(row, field::ACCOUNT)),
             options,
             deadline: self.number(row, field::DEADLINE),
             is_filler: self.workload.is_filler(),
             submit,
             ..Job::default()
         };
-        spec.links = self.links(row, &job, leader, cluster.names_mut());
         *cluster.job_mut(slot) = job;
     }
 }

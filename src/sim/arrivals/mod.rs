@@ -141,6 +141,7 @@ impl<'a> Arrivals<'a> {
         }
         let Some((time, id)) = drawn else { return };
         for place in 0..self.sources[id as usize].followers.len() {
+            std::hint::cold_path();
             let Source {
                 followers, latest, ..
             } = &self.sources[id as usize];
@@ -359,11 +360,13 @@ impl<'a> Source<'a> {
             .draw(cluster, (slot, spec), id, submit, row, leader);
         let job = cluster.job_mut(slot);
         if let Some((runtime, weight)) = spread {
+            std::hint::cold_path();
             spec.runtime += (runtime - spec.runtime).scaled(weight);
             job.work.remaining = spec.runtime;
         }
         if let Some(holds) = &mut self.holds {
-            spec.not_before = holds.draw(job, spec.runtime);
+            std::hint::cold_path();
+            spec.details_mut().not_before = holds.draw(job, spec.runtime);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Attempts start and end here, and nowhere else.
 
-use super::settlement::{Ended, add_holdings};
+use super::settlement::{Ended, add_holdings, checkpoint_interval};
 use super::{Hold, Jobs, Phase};
 use crate::cluster::Slot;
 use crate::model::{
@@ -82,7 +82,17 @@ impl Jobs<'_> {
         if let Some(watched) = self.watched.as_mut().filter(|watched| watched.0 == slot) {
             watched.1 = None;
         }
-        let elastic = job.work.elastic;
+        if job.work.elastic.is_some() || !nodes.all_are_healthy() {
+            self.begin_disturbed(cx, nodes, slot);
+        }
+        self.changes += 1;
+        Ok(())
+    }
+
+    /// For an attempt that may not go as planned from its start.
+    #[inline(never)]
+    fn begin_disturbed(&mut self, cx: &mut Context<'_>, nodes: &Nodes, slot: Slot) {
+        let elastic = cx.cluster.job(slot).work.elastic;
         if let Some(elastic) = elastic {
             self.begin_elastic(cx, slot, elastic.slices);
         }
@@ -93,8 +103,6 @@ impl Jobs<'_> {
         if elastic.is_some() {
             self.change_size(cx, slot, None);
         }
-        self.changes += 1;
-        Ok(())
     }
 
     /// Ends the attempts that complete or time out now.
@@ -104,6 +112,7 @@ impl Jobs<'_> {
         nodes: &mut Nodes,
     ) -> Result<(), RunError> {
         if let Some(slot) = self.too_disturbed {
+            std::hint::cold_path();
             return Err(RunError(format!(
                 "by {} s an attempt of job {} has changed its size or speed more than {} times; make the disruptions rarer, or the run shorter",
                 cx.now(),
@@ -187,9 +196,11 @@ impl Jobs<'_> {
     ) -> Result<(), RunError> {
         cx.scheduler.note_stop(&cx.cluster, slot);
         if let Some(host) = &mut cx.scheduler.host {
+            std::hint::cold_path();
             host.note_cut(&cx.cluster, slot, outcome);
         }
         if !cx.cluster.in_grace.is_empty() {
+            std::hint::cold_path();
             cx.agenda.cancel(Event::GraceEnd(slot));
         }
         cx.cluster.stop(slot);
@@ -199,6 +210,24 @@ impl Jobs<'_> {
             cx.agenda.cancel(Event::Evictable(slot));
         }
         self.changes += 1;
+        let attempt = cx.cluster.attempt(slot);
+        cx.ledger.count_held(attempt, attempt.size, -1);
+        match self.settle_plain(cx, slot, outcome) {
+            Some(history) => self.finish_with(cx, slot, JobState::Completed, &history),
+            None => self.close_attempt(cx, slot, outcome, interruption)?,
+        }
+        Ok(())
+    }
+
+    /// For an attempt that has released its nodes.
+    #[inline(never)]
+    fn close_attempt(
+        &mut self,
+        cx: &mut Context<'_>,
+        slot: Slot,
+        outcome: Outcome,
+        interruption: Option<Interruption>,
+    ) -> Result<(), RunError> {
         let disturbed = self.entries[slot as usize].disturbed.take();
         if let Some(disturbed) = &disturbed {
             cx.ledger
@@ -206,7 +235,6 @@ impl Jobs<'_> {
             self.undersized.remove(&slot);
         }
         let attempt = cx.cluster.attempt(slot);
-        cx.ledger.count_held(attempt, attempt.size, -1);
         if matches!(outcome, Outcome::Evicted { .. }) && attempt.start == cx.now() {
             self.undo_start(cx, slot);
             return Ok(());
@@ -215,16 +243,12 @@ impl Jobs<'_> {
             .as_ref()
             .map_or(&attempt.plan, |it| &it.segments.plan);
         let entry = &mut self.entries[slot as usize];
-        entry.pool = attempt.pools.first().copied();
-        entry.checkpoint_interval = Some(plan.checkpoints.interval).filter(|&i| i < Micros::NEVER);
-        if outcome == Outcome::Completed && disturbed.is_none() && self.settle_plain(cx, slot) {
-            self.finish(cx, slot, JobState::Completed);
-            return Ok(());
-        }
-        let (attempt, entry) = (cx.cluster.attempt(slot), &self.entries[slot as usize]);
+        let history = entry.history.get_or_insert_default();
+        history.pool = attempt.pools.first().copied();
+        history.checkpoint_interval = checkpoint_interval(plan);
         let may_keep_quick_checkpoint = interruption.is_some_and(|by| by.cause == Cause::Failure)
             && cx.cluster.job(slot).work.quick_interval > Micros::ZERO
-            && entry.spec.retries_left != Some(0);
+            && entry.spec.details().retries_left != Some(0);
         let mut holdings = std::mem::take(&mut self.holdings);
         holdings.clear();
         let (segments, slices) = match disturbed {
@@ -285,7 +309,7 @@ impl Jobs<'_> {
                 _,
             ) => Some(JobState::Terminated),
             (_, Some(by)) if by.cause == Cause::Failure => {
-                let retries = &mut entry.spec.retries_left;
+                let retries = &mut entry.spec.details_mut().retries_left;
                 let is_last = *retries == Some(0);
                 *retries = retries.map(|left| left.saturating_sub(1));
                 is_last.then_some(JobState::Failed)
@@ -297,15 +321,16 @@ impl Jobs<'_> {
             self.finish(cx, slot, state);
             return Ok(());
         }
-        entry.cut_at = Some(cx.now());
-        entry.cut_by = interruption.and_then(|by| Some(by.disruption? as u32));
+        let history = entry.history.get_or_insert_default();
+        history.cut_at = Some(cx.now());
+        history.cut_by = interruption.and_then(|by| Some(by.disruption? as u32));
         let saved = entry.spec.runtime - cx.cluster.job(slot).work.remaining;
-        if saved > entry.most_saved {
-            (entry.most_saved, entry.fruitless_cuts) = (saved, 0);
+        if saved > history.most_saved {
+            (history.most_saved, history.fruitless_cuts) = (saved, 0);
         } else if interruption.is_some() {
-            entry.fruitless_cuts = entry.fruitless_cuts.saturating_add(1);
+            history.fruitless_cuts = history.fruitless_cuts.saturating_add(1);
         }
-        if entry.fruitless_cuts >= limits::FRUITLESS_CUTS && cx.scenario.horizon.is_none() {
+        if history.fruitless_cuts >= limits::FRUITLESS_CUTS && cx.scenario.horizon.is_none() {
             return Err(RunError(format!(
                 "job {} was cut {} times in a row with nothing saved, and may never finish; give it a shorter `checkpoint_interval` or a `max_retries`, or set a `horizon`",
                 cx.scenario.job_name(cx.cluster.job(slot).id),
@@ -322,7 +347,7 @@ impl Jobs<'_> {
         entry.attempts -= 1;
         entry.phase = Phase::Queued;
         if entry.attempts > 0 {
-            entry.cut_at = Some(cx.now());
+            entry.history.get_or_insert_default().cut_at = Some(cx.now());
         } else {
             entry.first_start = None;
             self.plan_expiry(cx, slot);
@@ -332,6 +357,7 @@ impl Jobs<'_> {
     }
 }
 
+#[cold]
 pub fn bad_placement(cx: &Context<'_>, slot: Slot) -> RunError {
     let (now, job) = (cx.now(), cx.scenario.job_name(cx.cluster.job(slot).id));
     let policy = &cx.scenario.scheduler.placement;
@@ -344,6 +370,10 @@ pub fn bad_placement(cx: &Context<'_>, slot: Slot) -> RunError {
 #[inline]
 fn min_runtime(cx: &Context<'_>, slot: Slot) -> Option<Micros> {
     let evicts = !cx.scenario.scheduler.eviction.is_empty();
-    let terms = evicts.then(|| Terms::of(cx.scenario, cx.cluster.job(slot)))?;
+    if !evicts {
+        return None;
+    }
+    std::hint::cold_path();
+    let terms = Terms::of(cx.scenario, cx.cluster.job(slot));
     Some(terms.min_runtime).filter(|&time| time > Micros::ZERO)
 }

@@ -49,13 +49,13 @@ impl Jobs<'_> {
     /// The one segment of an attempt that goes as planned.
     pub(super) fn planned_segments(&self, cx: &Context<'_>, slot: Slot) -> Segments {
         let (attempt, entry) = (cx.cluster.attempt(slot), &self.entries[slot as usize]);
-        let lag = entry.spec.checkpoint_lag;
+        let lag = entry.spec.details().checkpoint_lag;
         Segments::new(
             &attempt.plan,
             attempt.start,
             cx.cluster.job(slot).full_size(),
             lag,
-            entry.cut_by,
+            entry.cut_by(),
         )
     }
 
@@ -110,13 +110,14 @@ impl Jobs<'_> {
     /// changed, and tells the scheduler when to expect its end.
     pub(super) fn change_size(&mut self, cx: &mut Context<'_>, slot: Slot, by: Option<u32>) {
         let (attempt, entry) = (cx.cluster.attempt(slot), &mut self.entries[slot as usize]);
+        let cut_by = entry.cut_by();
         let Some(disturbed) = &mut entry.disturbed else {
             return;
         };
         let (held, is_starting) = (attempt.size, attempt.start == cx.now());
         let rate = Rate {
             held,
-            restarted_by: if is_starting { entry.cut_by } else { by },
+            restarted_by: if is_starting { cut_by } else { by },
             ..disturbed.rate()
         };
         // The work between checkpoints is fixed by the slices that it has once its first instant is over.
@@ -129,7 +130,7 @@ impl Jobs<'_> {
                 .attempt_plan(slot, pools[0], &shape, rate.topology);
             disturbed.segments.replan(&plan);
         }
-        let pause = (!is_starting).then_some(entry.spec.resize_pause);
+        let pause = (!is_starting).then_some(entry.spec.details().resize_pause);
         self.change_rate(cx, slot, rate, pause);
         let end = self.expected_end(cx, slot, held);
         cx.cluster.set_expected_end(slot, end);
@@ -146,7 +147,7 @@ impl Jobs<'_> {
                 degradation: 1.0,
                 ..disturbed.segments.rate()
             };
-            let pause = (now > start).then_some(entry.spec.resize_pause);
+            let pause = (now > start).then_some(entry.spec.details().resize_pause);
             disturbed.segments.completion_after(now, rate, pause)
         });
         match work.time_limit {

@@ -71,7 +71,7 @@ impl Jobs<'_> {
     /// An elastic job has just started on its `min_slices`.
     pub(super) fn begin_elastic(&mut self, cx: &Context<'_>, slot: Slot, all: u32) {
         let (now, least) = (cx.now(), cx.cluster.job(slot).request.slices);
-        let by = self.entries[slot as usize].cut_by;
+        let by = self.entries[slot as usize].cut_by();
         let mut slices = Slices {
             lacking: (least..all).map(|number| (number, (now, by))).collect(),
             last_resize: now,
@@ -199,7 +199,7 @@ impl Jobs<'_> {
     /// Another of the attempt's slices may still be on a node of the one that it has lost.
     fn forget_impairments(
         &mut self,
-        cx: &Context<'_>,
+        cx: &mut Context<'_>,
         nodes: &Nodes,
         slot: Slot,
         lost: &Allocation,

@@ -7,6 +7,7 @@ mod elastic;
 mod reshape;
 mod services;
 mod settlement;
+mod spec;
 
 use std::collections::BTreeSet;
 
@@ -14,36 +15,16 @@ pub use attempts::Interruption;
 pub use dependencies::{Awaited, Links, NameKey};
 use dependencies::{Dependencies, Verdict};
 use disturbed::Disturbed;
-use settlement::Ended;
+use settlement::{Ended, History, gain};
+pub use spec::{Details, JobSpec};
 
 use super::agenda::Event;
 use super::arrivals::Arrivals;
 use super::engine::Context;
 use super::nodes::Nodes;
-use super::{Area, Holding, JobRecord, RunError, WaitReason};
-use crate::cluster::Slot;
-use crate::model::{Bucket, JobId, JobState, Micros, Outcome, PoolId, Symbol, limits};
-use settlement::gain;
-
-/// The fields of a job that the scheduler is not told.
-#[derive(Clone, Debug, Default)]
-pub struct JobSpec {
-    pub runtime: Micros,
-    pub is_replica: bool,
-    pub startup: Micros,
-    pub restore: Micros,
-    pub memory_restore: Micros,
-    pub checkpoint_lag: Micros,
-    pub resize_pause: Micros,
-    pub not_before: Micros,
-    /// The sooner of its `max_wait` and its `cancel_after`, and whether that is the second.
-    pub max_wait: Option<Micros>,
-    pub is_cancelled_then: bool,
-    pub links: Option<Box<Links>>,
-    pub recorded_wait: Option<Micros>,
-    pub retries_left: Option<u32>,
-    pub slice_prefix: Option<Symbol>,
-}
+use super::{Holding, JobRecord, RunError, WaitReason};
+use crate::cluster::{Slot, grown};
+use crate::model::{Bucket, JobId, JobState, Micros, Outcome, Symbol, limits};
 
 /// Where a job is. It is in the scheduler's queue only while `Queued`, and holds nodes only while
 /// `Running`.
@@ -69,45 +50,43 @@ enum Hold {
     ArrayLimit,
 }
 
+/// It is kept small, since a long queue is far larger than the processor's cache.
 #[derive(Debug, Default)]
 struct Entry {
     spec: JobSpec,
     phase: Phase,
     first_eligible: Option<Micros>,
     first_start: Option<Micros>,
-    /// Accelerator time in the window.
-    held: Area,
     attempts: u32,
-    /// Set while its attempt departs from its plan.
-    disturbed: Option<Box<Disturbed>>,
-    /// The most work that it has ever had saved, and the strikes that have cut it since.
-    most_saved: Micros,
-    fruitless_cuts: u32,
-    /// When its last attempt was cut, until the next starts.
-    cut_at: Option<Micros>,
-    /// The disruption that cut its last attempt.
-    cut_by: Option<u32>,
-    /// Work in durable checkpoints and in a quick one, whose buckets depend on how the job ends.
-    saved: Area,
-    in_memory: Area,
-    /// How many more accelerator-hours `saved` would have taken at speed 1.
-    gain: f64,
-    /// What its time in the window cost.
-    cost: f64,
-    /// These two cover the window.
-    time_held: Micros,
-    interruptions: u32,
-    /// These two are of its last attempt.
-    pool: Option<PoolId>,
-    checkpoint_interval: Option<Micros>,
     /// Whether some of its pools have `overflow_after`.
     overflows: bool,
+    /// Set while its attempt departs from its plan.
+    disturbed: Option<Box<Disturbed>>,
+    /// Set once an attempt has been settled.
+    history: Option<Box<History>>,
 }
 
 impl Entry {
     /// It applies until the job's first start.
+    #[inline]
     fn max_wait(&self) -> Option<Micros> {
-        self.spec.max_wait.filter(|_| self.attempts == 0)
+        self.spec.details().max_wait.filter(|_| self.attempts == 0)
+    }
+
+    /// The disruption that cut its last attempt.
+    fn cut_by(&self) -> Option<u32> {
+        self.history.as_ref()?.cut_by
+    }
+
+    /// Books the time since its last attempt was cut, if that has not been done.
+    #[inline]
+    fn end_requeue(&mut self, cx: &mut Context<'_>, slot: Slot) {
+        if let Some(history) = &mut self.history
+            && let Some(cut) = history.cut_at.take()
+        {
+            let size = cx.cluster.job(slot).full_size();
+            (cx.ledger).count_requeued(size, history.cut_by, cut, cx.cluster.now);
+        }
     }
 }
 
@@ -182,13 +161,15 @@ impl<'a> Jobs<'a> {
     pub fn waiting_without_limit(&self) -> impl Iterator<Item = Slot> {
         (0..).zip(&self.entries).filter_map(|(slot, entry)| {
             let waits = matches!(entry.phase, Phase::Held(_) | Phase::Queued);
-            (waits && entry.max_wait().is_none() && !entry.spec.is_replica).then_some(slot)
+            (waits && entry.max_wait().is_none() && !entry.spec.details().is_replica)
+                .then_some(slot)
         })
     }
 
     pub fn submit_due(&mut self, cx: &mut Context<'_>) -> Result<(), RunError> {
         while self.next_arrival() <= cx.now() {
             if self.submitted >= limits::JOBS || self.live() >= limits::LIVE_JOBS as u64 {
+                std::hint::cold_path();
                 return Err(RunError(format!(
                     "by {} s there are more than {} jobs, or more than {} in the system at once; lower the load or set a shorter `horizon`",
                     cx.now(),
@@ -203,6 +184,7 @@ impl<'a> Jobs<'a> {
 
     /// With no job in the system, says whether every job still to come would be rejected. Such jobs
     /// must not lengthen the run, so they are submitted here, ahead of their time.
+    #[inline(never)]
     pub fn only_rejections_remain(&mut self, cx: &mut Context<'_>) -> bool {
         self.arrivals.refill(cx.now());
         while self.next_arrival() < Micros::NEVER && self.submitted < limits::JOBS {
@@ -221,12 +203,9 @@ impl<'a> Jobs<'a> {
             return slot;
         }
         let slot = cx.cluster.vacant_slot();
-        match self.entries.get_mut(slot as usize) {
-            Some(entry) => *entry = Entry::default(),
-            None => self.entries.resize_with(slot as usize + 1, Entry::default),
-        }
-        let spec = &mut self.entries[slot as usize].spec;
-        self.arrivals.draw(&mut cx.cluster, slot, spec);
+        let entry = grown(&mut self.entries, slot as usize);
+        *entry = Entry::default();
+        self.arrivals.draw(&mut cx.cluster, slot, &mut entry.spec);
         slot
     }
 
@@ -235,7 +214,7 @@ impl<'a> Jobs<'a> {
         let spec = &mut self.entries[slot as usize].spec;
         let fits = cx.cluster.classify(slot)
             || cx.scenario.workloads[cx.cluster.job(slot).id.workload as usize].reshapes
-                && !spec.is_cancelled_then
+                && !spec.details().is_cancelled_then
                 && reshape::reshape(&mut cx.cluster, slot, spec);
         fits && (cx.scheduler.host.as_ref())
             .is_none_or(|host| host.could_ever_admit(&cx.cluster, slot))
@@ -257,7 +236,7 @@ impl<'a> Jobs<'a> {
         if cx.observer.watches(id) {
             self.watched = Some((slot, None));
         }
-        match (entry.spec.is_replica, is_accepted) {
+        match (entry.spec.details().is_replica, is_accepted) {
             (true, true) => self.count_replica(cx, slot, true),
             (true, false) => self.arrivals.reject_replica(id.workload),
             (false, _) => {}
@@ -265,7 +244,7 @@ impl<'a> Jobs<'a> {
         if is_accepted {
             self.plan_expiry(cx, slot);
             self.begin_waiting(cx, slot, Hold::NotBefore);
-        } else if self.entries[slot as usize].spec.is_cancelled_then
+        } else if self.entries[slot as usize].spec.details().is_cancelled_then
             && cx.scenario.workloads[id.workload as usize]
                 .trace()
                 .is_some_and(|trace| trace.recorded)
@@ -279,6 +258,7 @@ impl<'a> Jobs<'a> {
         }
     }
 
+    #[inline]
     fn plan_expiry(&self, cx: &mut Context<'_>, slot: Slot) {
         if let Some(max_wait) = self.entries[slot as usize].max_wait() {
             let job = cx.cluster.job(slot);
@@ -292,7 +272,7 @@ impl<'a> Jobs<'a> {
         let entry = &mut self.entries[slot as usize];
         entry.phase = Phase::Held(hold);
         let delay = match hold {
-            Hold::NotBefore => entry.spec.not_before,
+            Hold::NotBefore => entry.spec.details().not_before,
             Hold::RequeueDelay => cx.scenario.scheduler.requeue_delay,
             Hold::Dependency(_) | Hold::ArrayLimit => Micros::ZERO,
         };
@@ -305,11 +285,9 @@ impl<'a> Jobs<'a> {
 
     /// The job is about to start, or to end without starting again.
     fn end_waiting(&mut self, cx: &mut Context<'_>, slot: Slot) {
-        let (job, entry) = (cx.cluster.job(slot), &mut self.entries[slot as usize]);
-        if let Some(cut) = entry.cut_at.take() {
-            cx.ledger
-                .count_requeued(job.full_size(), entry.cut_by, cut, cx.cluster.now);
-        }
+        let entry = &mut self.entries[slot as usize];
+        entry.end_requeue(cx, slot);
+        let job = cx.cluster.job(slot);
         if entry.max_wait().is_some() {
             cx.agenda.cancel(Event::MaxWait(job.serial, slot));
         }
@@ -337,29 +315,44 @@ impl<'a> Jobs<'a> {
 
     /// Puts a held job in the queue, unless it must wait for other jobs first.
     pub fn release(&mut self, cx: &mut Context<'_>, slot: Slot) {
-        let (job, entry) = (cx.cluster.job(slot), &mut self.entries[slot as usize]);
-        if let Some(links) = entry.spec.links.as_ref().filter(|_| entry.attempts == 0) {
-            let hold = match self.dependencies.admit((job.serial, slot), links, cx.now()) {
-                Verdict::Never => return self.withdraw(cx, slot, JobState::Cancelled),
-                Verdict::Free => None,
-                Verdict::Dependency(parent) => Some(Hold::Dependency(parent)),
-                Verdict::Throttled => Some(Hold::ArrayLimit),
-                Verdict::Until(time) => {
-                    cx.agenda.set(Event::Eligible(slot), time);
-                    Some(Hold::Dependency(None))
-                }
-            };
-            if let Some(hold) = hold {
-                entry.phase = Phase::Held(hold);
-                return;
-            }
-            // The time until it overflows to other pools counts from here.
-            entry.spec.not_before = cx.now() - job.submit;
+        let entry = &self.entries[slot as usize];
+        if entry.spec.links.is_some() && entry.attempts == 0 && !self.is_free_of_others(cx, slot) {
+            return;
         }
+        let entry = &mut self.entries[slot as usize];
         entry.phase = Phase::Queued;
         entry.first_eligible.get_or_insert(cx.now());
         cx.cluster.job_mut(slot).eligible = cx.now();
         self.enqueue(cx, slot);
+    }
+
+    /// If other jobs keep it out of the queue, it is held, or cancelled if they always will.
+    #[inline(never)]
+    fn is_free_of_others(&mut self, cx: &mut Context<'_>, slot: Slot) -> bool {
+        let (job, entry) = (cx.cluster.job(slot), &mut self.entries[slot as usize]);
+        let Some(links) = &entry.spec.links else {
+            return true;
+        };
+        entry.phase = Phase::Held(
+            match self.dependencies.admit((job.serial, slot), links, cx.now()) {
+                Verdict::Free => {
+                    // The time until it overflows to other pools counts from here.
+                    entry.spec.details_mut().not_before = cx.now() - job.submit;
+                    return true;
+                }
+                Verdict::Never => {
+                    self.withdraw(cx, slot, JobState::Cancelled);
+                    return false;
+                }
+                Verdict::Dependency(parent) => Hold::Dependency(parent),
+                Verdict::Throttled => Hold::ArrayLimit,
+                Verdict::Until(time) => {
+                    cx.agenda.set(Event::Eligible(slot), time);
+                    Hold::Dependency(None)
+                }
+            },
+        );
+        false
     }
 
     /// The job has waited long enough to overflow into more of its pools.
@@ -373,8 +366,9 @@ impl<'a> Jobs<'a> {
     fn enqueue(&mut self, cx: &mut Context<'_>, slot: Slot) {
         let (cluster, entry) = (&mut cx.cluster, &self.entries[slot as usize]);
         if entry.overflows {
+            std::hint::cold_path();
             let job = cluster.job(slot);
-            let waited = cluster.now - job.submit - entry.spec.not_before - job.held_for;
+            let waited = cluster.now - job.submit - entry.spec.details().not_before - job.held_for;
             if let Some(next) = cluster.open_overflow_pools(slot, waited) {
                 cx.agenda
                     .set(Event::Overflow(slot), cluster.now + (next - waited));
@@ -386,7 +380,7 @@ impl<'a> Jobs<'a> {
 
     /// Ends a job that has not started by its `max_wait` or `cancel_after`.
     pub fn give_up(&mut self, cx: &mut Context<'_>, slot: Slot) {
-        let state = match self.entries[slot as usize].spec.is_cancelled_then {
+        let state = match self.entries[slot as usize].spec.details().is_cancelled_then {
             true => JobState::Cancelled,
             false => JobState::Expired,
         };
@@ -394,14 +388,18 @@ impl<'a> Jobs<'a> {
     }
 
     /// Has the jobs that wait for one which has ended look again, later in this instant.
-    fn wake_dependants(&mut self, cx: &mut Context<'_>, slot: Slot, state: JobState) {
-        let Some(links) = self.entries[slot as usize].spec.links.take() else {
-            return;
-        };
+    #[inline(never)]
+    fn wake_dependants(
+        &mut self,
+        cx: &mut Context<'_>,
+        slot: Slot,
+        state: JobState,
+        links: &Links,
+    ) {
         let (serial, has_completed) = (cx.cluster.job(slot).serial, state == JobState::Completed);
         for (serial, slot) in self
             .dependencies
-            .end(serial, &links, has_completed, cx.now())
+            .end(serial, links, has_completed, cx.now())
         {
             let phase = self.entries[slot as usize].phase;
             if matches!(phase, Phase::Held(Hold::Dependency(_) | Hold::ArrayLimit))
@@ -419,23 +417,40 @@ impl<'a> Jobs<'a> {
     }
 
     /// Gives a job that neither waits nor runs its final state.
+    #[inline(never)]
     fn finish(&mut self, cx: &mut Context<'_>, slot: Slot, state: JobState) {
+        let history = self.entries[slot as usize].history.take();
+        self.finish_with(
+            cx,
+            slot,
+            state,
+            &history.map_or_else(History::default, |it| *it),
+        );
+    }
+
+    fn finish_with(
+        &mut self,
+        cx: &mut Context<'_>,
+        slot: Slot,
+        state: JobState,
+        history: &History,
+    ) {
         let (cluster, entry) = (&cx.cluster, &mut self.entries[slot as usize]);
         let (job, now) = (cluster.job(slot), cluster.now);
-        let speed = entry.pool.map_or(1.0, |pool| cluster.speed(slot, pool));
-        let is_replica = entry.spec.is_replica;
+        let speed = history.pool.map_or(1.0, |pool| cluster.speed(slot, pool));
+        let is_replica = entry.spec.details().is_replica;
         if matches!(state, JobState::Completed | JobState::Unfinished) || is_replica {
             cx.ledger
-                .add(Bucket::Productive, entry.saved + entry.in_memory);
+                .add(Bucket::Productive, history.saved + history.in_memory);
             cx.ledger
-                .count_gain(entry.gain + gain(entry.in_memory, speed));
+                .count_gain(history.gain + gain(history.in_memory, speed));
         } else {
-            cx.ledger.add(Bucket::AbandonedWork, entry.saved);
-            cx.ledger.add(Bucket::LostWork, entry.in_memory);
+            cx.ledger.add(Bucket::AbandonedWork, history.saved);
+            cx.ledger.add(Bucket::LostWork, history.in_memory);
         }
         entry.phase = Phase::Absent;
         let first_pool = || Some(cluster.class_of(slot).groups.first()?.pools[0]);
-        let pool = entry.pool.or_else(first_pool);
+        let pool = history.pool.or_else(first_pool);
         let named = |name: Option<Symbol>| name.map(|name| (name, cluster.names.get(name)));
         let listed = named(job.request.pool).filter(|_| !cx.scenario.partitions.is_empty());
         let partition = listed.and_then(|(_, list)| cx.scenario.partition_of(list, pool));
@@ -452,7 +467,7 @@ impl<'a> Jobs<'a> {
             min_slices: job.request.slices,
             submit: job.submit,
             eligible: entry.first_eligible,
-            held: entry.held,
+            held: history.held,
             start: entry.first_start,
             end: (!matches!(state, JobState::Rejected | JobState::Unfinished)).then_some(now),
             wait: (!matches!(state, JobState::Rejected | JobState::Cancelled))
@@ -465,17 +480,19 @@ impl<'a> Jobs<'a> {
             time_limit: job.work.time_limit,
             deadline: job.deadline,
             attempts: entry.attempts,
-            time_held: entry.time_held,
-            cost: entry.cost,
+            time_held: history.time_held,
+            cost: history.cost,
             speed,
-            interruptions: entry.interruptions,
+            interruptions: history.interruptions,
             state,
             pool,
-            checkpoint_interval: entry.checkpoint_interval,
+            checkpoint_interval: history.checkpoint_interval,
             recorded_wait: entry.spec.recorded_wait,
         });
         self.watched = self.watched.filter(|watched| watched.0 != slot);
-        self.wake_dependants(cx, slot, state);
+        if let Some(links) = self.entries[slot as usize].spec.links.take() {
+            self.wake_dependants(cx, slot, state, &links);
+        }
         if is_replica && state != JobState::Rejected {
             self.count_replica(cx, slot, false);
         }
@@ -496,7 +513,7 @@ impl<'a> Jobs<'a> {
         slots.sort_by_cached_key(|&slot| cx.cluster.job(slot).serial);
         for slot in slots {
             let entry = &self.entries[slot as usize];
-            if entry.spec.is_replica {
+            if entry.spec.details().is_replica {
                 self.retire(cx, nodes, slot)?;
                 continue;
             } else if entry.phase == Phase::Running {
@@ -504,11 +521,7 @@ impl<'a> Jobs<'a> {
                 continue;
             }
             // The queue is not read again, so the job need not be taken out of it.
-            if let Some(cut) = entry.cut_at {
-                let size = cx.cluster.job(slot).full_size();
-                cx.ledger
-                    .count_requeued(size, entry.cut_by, cut, cx.cluster.now);
-            }
+            self.entries[slot as usize].end_requeue(cx, slot);
             self.finish(cx, slot, JobState::Unfinished);
         }
         Ok(())
@@ -518,7 +531,8 @@ impl<'a> Jobs<'a> {
     #[inline]
     fn tell_if_passed(&self, cx: &mut Context<'_>, slot: Slot) {
         let rank = |slot| Some(cx.cluster.queue.rank(cx.cluster.job(slot).lane?, slot));
-        if let Some(watched) = self.watched.and_then(|(watched, _)| rank(watched))
+        if let Some((watched, _)) = self.watched
+            && let Some(watched) = rank(watched)
             && rank(slot) > Some(watched)
         {
             cx.observer
@@ -532,6 +546,7 @@ impl<'a> Jobs<'a> {
         let Some((slot, last)) = self.watched else {
             return;
         };
+        std::hint::cold_path();
         let reason = match self.entries[slot as usize].phase {
             Phase::Held(Hold::NotBefore) => Some(WaitReason::NotBefore),
             Phase::Held(Hold::Dependency(parent)) => {

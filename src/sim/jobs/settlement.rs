@@ -5,11 +5,37 @@ use std::ops::Range;
 use super::{Interruption, Jobs};
 use crate::cluster::{Allocation, Slot};
 use crate::model::{
-    Amount, Micros, NodeId, Outcome, Pool, PoolId, Scenario, VictimFate, saves_on_notice,
+    Amount, AttemptPlan, Micros, NodeId, Outcome, Pool, PoolId, Scenario, VictimFate,
+    saves_on_notice,
 };
 use crate::sim::engine::Context;
 use crate::sim::segments::{Keeps, Segments, Split};
 use crate::sim::{Area, AttemptRecord, Holding, accelerator_seconds, area};
+
+/// What a job's ended attempts add up to.
+#[derive(Debug, Default)]
+pub struct History {
+    /// These four cover the window: accelerator time, what it cost, time in attempts, and strikes.
+    pub held: Area,
+    pub cost: f64,
+    pub time_held: Micros,
+    pub interruptions: u32,
+    /// Work in durable checkpoints and in a quick one, whose buckets depend on how the job ends.
+    pub saved: Area,
+    pub in_memory: Area,
+    /// How many more accelerator-hours `saved` would have taken at speed 1.
+    pub gain: f64,
+    /// The most work that it has ever had saved, and the strikes that have cut it since.
+    pub most_saved: Micros,
+    pub fruitless_cuts: u32,
+    /// When its last attempt was cut, until the next starts.
+    pub cut_at: Option<Micros>,
+    /// The disruption that cut its last attempt.
+    pub cut_by: Option<u32>,
+    /// These two are of its last attempt.
+    pub pool: Option<PoolId>,
+    pub checkpoint_interval: Option<Micros>,
+}
 
 /// An attempt that has released its nodes.
 pub struct Ended {
@@ -44,19 +70,26 @@ impl Ended {
 
 impl Jobs<'_> {
     /// Most jobs complete in one attempt that goes as planned, and the plan then says where the time
-    /// went. Books such an attempt if nobody wants its record, and returns whether it did.
+    /// went. Books such an attempt if nobody wants its record, and returns the job's whole history.
     #[inline]
-    pub(super) fn settle_plain(&mut self, cx: &mut Context<'_>, slot: Slot) -> bool {
-        let (attempt, entry) = (cx.cluster.attempt(slot), &mut self.entries[slot as usize]);
+    pub(super) fn settle_plain(
+        &self,
+        cx: &mut Context<'_>,
+        slot: Slot,
+        outcome: Outcome,
+    ) -> Option<History> {
+        let (attempt, entry) = (cx.cluster.attempt(slot), &self.entries[slot as usize]);
         let plan = &attempt.plan;
-        if entry.attempts > 1
-            || entry.spec.is_replica
+        if !matches!(outcome, Outcome::Completed)
+            || entry.disturbed.is_some()
+            || entry.attempts > 1
+            || entry.spec.details().is_replica
             || plan.slowdown != 1.0
             || attempt.pools.len() > 1
             || attempt.start < cx.scenario.warmup
             || cx.observer.wants_attempts()
         {
-            return false;
+            return None;
         }
         let split = Split {
             startup: area(attempt.size, plan.setup),
@@ -64,12 +97,18 @@ impl Jobs<'_> {
             saved: area(attempt.size, plan.work),
             ..Split::default()
         };
-        (entry.saved, entry.held, entry.time_held) = (split.saved, split.total(), plan.length);
-        let (pool, time) = (attempt.pools[0], attempt.start..cx.cluster.now);
-        entry.cost = cost(cx.scenario, pool, attempt.size, time);
-        entry.gain = gain(split.saved, cx.cluster.speed(slot, pool));
         (cx.ledger).count_attempt(&split, Outcome::Completed, cx.cluster.now);
-        true
+        let (pool, time) = (attempt.pools[0], attempt.start..cx.cluster.now);
+        Some(History {
+            saved: split.saved,
+            held: split.total(),
+            time_held: plan.length,
+            cost: cost(cx.scenario, pool, attempt.size, time),
+            gain: gain(split.saved, cx.cluster.speed(slot, pool)),
+            pool: Some(pool),
+            checkpoint_interval: checkpoint_interval(plan),
+            ..History::default()
+        })
     }
 
     /// Books the attempt's time, updates what its job has left to do, and reports it.
@@ -83,12 +122,13 @@ impl Jobs<'_> {
         } = ended;
         let (now, warmup) = (cx.now(), cx.scenario.warmup);
         let entry = &mut self.entries[slot as usize];
-        let pool = entry.pool.unwrap_or_default();
+        let history = entry.history.get_or_insert_default();
+        let pool = history.pool.unwrap_or_default();
         let speed = cx.cluster.speed(slot, pool);
         let has_one_pool = cx.cluster.attempt(slot).pools.len() == 1;
         let job = cx.cluster.job_mut(slot);
         // The sum must not depend on whether an observer happens to want the holdings.
-        entry.cost += match holdings.is_empty() || (has_one_pool && job.work.elastic.is_none()) {
+        history.cost += match holdings.is_empty() || (has_one_pool && job.work.elastic.is_none()) {
             true => cost(cx.scenario, pool, job.size(), segments.start()..now),
             false => (holdings.iter())
                 .map(|held| {
@@ -99,14 +139,14 @@ impl Jobs<'_> {
         };
         let disruption = ended.interruption.and_then(|by| by.disruption);
         let has_time_to_save = disruption.is_some_and(|id| {
-            let write = segments.plan.checkpoints.write + entry.spec.checkpoint_lag;
+            let write = segments.plan.checkpoints.write + entry.spec.details().checkpoint_lag;
             job.work.checkpointing.is_some()
                 && saves_on_notice(cx.scenario.disruptions[id].notice, write)
         });
         let keeps = match outcome {
             Outcome::Completed | Outcome::Unfinished => Keeps::All,
             // What a replica has served cannot be lost.
-            _ if entry.spec.is_replica => Keeps::All,
+            _ if entry.spec.details().is_replica => Keeps::All,
             Outcome::Evicted {
                 fate: VictimFate::Suspended,
                 ..
@@ -116,8 +156,8 @@ impl Jobs<'_> {
             _ => Keeps::Durable,
         };
         let mut settled = segments.settle(now, warmup, keeps);
-        entry.held += settled.split.total();
-        if entry.spec.is_replica {
+        history.held += settled.split.total();
+        if entry.spec.details().is_replica {
             let working = settled.split.saved + settled.split.slowdown;
             cx.ledger.count_served(
                 job.id.workload,
@@ -125,19 +165,19 @@ impl Jobs<'_> {
             );
         }
         // What earlier attempts left in memory is now durable, still in memory, or lost.
-        let earlier = std::mem::take(&mut entry.in_memory);
+        let earlier = std::mem::take(&mut history.in_memory);
         match keeps {
             _ if settled.durable > Micros::ZERO => settled.split.saved += earlier,
             Keeps::DurableAndQuick => settled.split.in_memory += earlier,
             _ => settled.split.lost += earlier,
         }
-        entry.saved += settled.split.saved;
-        entry.gain += gain(settled.split.saved, speed);
-        entry.in_memory = settled.split.in_memory;
+        history.saved += settled.split.saved;
+        history.gain += gain(settled.split.saved, speed);
+        history.in_memory = settled.split.in_memory;
         cx.ledger.count_attempt(&settled.split, outcome, now);
         segments.delays(now, warmup, |id, area| cx.ledger.count_delay(id, area));
-        entry.time_held += (now - segments.start().max(warmup)).max(Micros::ZERO);
-        entry.interruptions += u32::from(ended.interruption.is_some() && now >= warmup);
+        history.time_held += (now - segments.start().max(warmup)).max(Micros::ZERO);
+        history.interruptions += u32::from(ended.interruption.is_some() && now >= warmup);
 
         let (plan, spec, work) = (&segments.plan, &entry.spec, &mut job.work);
         let resumed_from = spec.runtime - work.remaining;
@@ -146,11 +186,11 @@ impl Jobs<'_> {
         let kept = origin + plan.job_work(settled.kept, not_durable);
         work.remaining = spec.runtime - kept;
         work.in_memory = kept - origin - plan.job_work(settled.durable, not_durable);
-        work.setup = spec.startup
+        work.setup = spec.details().startup
             + match (work.in_memory, kept) {
                 (_, Micros::ZERO) => Micros::ZERO,
-                (Micros::ZERO, _) => spec.restore,
-                _ => spec.memory_restore,
+                (Micros::ZERO, _) => spec.details().restore,
+                _ => spec.details().memory_restore,
             };
         if cx.observer.wants_attempts() {
             let job = cx.cluster.job(slot);
@@ -161,7 +201,10 @@ impl Jobs<'_> {
                 end: now,
                 outcome,
                 slices: job.all_slices(),
-                slice_prefix: spec.slice_prefix.map(|name| cx.cluster.names.get(name)),
+                slice_prefix: spec
+                    .details()
+                    .slice_prefix
+                    .map(|name| cx.cluster.names.get(name)),
                 holdings: &holdings,
                 resumed_from,
                 from_memory: resumed_from > origin,
@@ -173,6 +216,11 @@ impl Jobs<'_> {
         }
         self.holdings = holdings;
     }
+}
+
+#[inline]
+pub fn checkpoint_interval(plan: &AttemptPlan) -> Option<Micros> {
+    Some(plan.checkpoints.interval).filter(|&interval| interval < Micros::NEVER)
 }
 
 /// What so much of a pool costs for the part of `time` that lies in the window.
@@ -193,6 +241,7 @@ pub fn gain(time: Area, speed: f64) -> f64 {
     if speed == 1.0 {
         0.0
     } else {
+        std::hint::cold_path();
         accelerator_seconds(time) / 3_600.0 * (speed - 1.0)
     }
 }

@@ -141,6 +141,7 @@ impl Nodes {
         if !attempt.pools.iter().any(matters) {
             return;
         }
+        std::hint::cold_path();
         let words = Vec::from_iter(attempt.allocation.words());
         self.hear_of_freed(cx, words.into_iter());
     }
@@ -170,6 +171,7 @@ impl Nodes {
                 is_waited_for: cx.cluster.is_waited_for(id),
             };
             if state.draining_count > 0 {
+                std::hint::cold_path();
                 for word in state.draining.words() {
                     free.draining.0 += capacity.free_on(word).0;
                     free.usable.0 -= capacity.free_on(capacity.open_nodes().common(word)).0;

@@ -5,12 +5,14 @@
 
 mod pool;
 mod profile;
+mod series;
 mod shared_node;
 
 use std::ops::Range;
 
 use crate::cluster::{
-    Allocation, NodeSet, Piece, Region, Shape, Slot, Space, Span, State, Usable, View, Word,
+    Allocation, NodeSet, Piece, Question, Region, Shape, Slot, Space, Span, State, Usable, View,
+    Word,
 };
 use crate::model::{Micros, PoolId};
 use pool::PoolAvailability;
@@ -142,22 +144,22 @@ impl Availability {
         }
     }
 
-    /// The same for as many of `most` identical jobs as fit at that time, or for one. Returns the time
-    /// and how many. It cannot be undone.
+    /// The same for at least one of `most` identical jobs, each as early as it fits. It tells `reserved`
+    /// of each start with its number of jobs, and returns `None` if it found no room for one. Unless
+    /// `may_start_later`, all that it reserves start together. It cannot be undone.
     #[inline]
     pub fn reserve_many(
         &mut self,
-        pools: &[PoolId],
-        shape: &Shape,
-        length: Micros,
-        from: Micros,
-        most: u32,
-    ) -> Option<(Micros, u32)> {
-        match *pools {
-            [pool] if self.pools[pool].only_counts(shape) => {
-                self.pools[pool].take_earliest(shape, length, from, most)
+        job: &Question<'_>,
+        (most, may_start_later): (u32, bool),
+        mut reserved: impl FnMut(Micros, u32),
+    ) -> Option<()> {
+        match *job.pools {
+            [pool] if self.pools[pool].only_counts(job.shape) => {
+                self.pools[pool].take_earliest(job, (most, may_start_later), reserved)
             }
-            _ => Some((self.reserve_earliest(pools, shape, length, from)?, 1)),
+            _ => (self.reserve_earliest(job.pools, job.shape, job.length, job.from))
+                .map(|start| reserved(start, 1)),
         }
     }
 

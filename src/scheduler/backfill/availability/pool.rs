@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::profile::{Profile, whole};
 use super::shared_node::SharedNode;
-use crate::cluster::{Closure, NodePart, Piece, Shape, Slot, Span, State, View, Word};
+use crate::cluster::{Closure, NodePart, Piece, Question, Shape, Slot, Span, State, View, Word};
 use crate::model::{Amount, Micros, PoolId};
 
 /// Empty nodes are counted by *cell*: the smallest domain that any job must respect, else the pool.
@@ -171,21 +171,32 @@ impl PoolAvailability {
         })
     }
 
-    /// For a shape for which [`Self::only_counts`]: takes nodes for `length` at the first time from
-    /// `from` at which it fits, for as many of `most` jobs as fit then. Returns that time, and how many.
+    /// [`Availability::reserve_many`](super::Availability::reserve_many), for a shape for which
+    /// [`Self::only_counts`].
     #[inline]
     pub fn take_earliest(
         &mut self,
-        shape: &Shape,
-        length: Micros,
-        from: Micros,
-        most: u32,
-    ) -> Option<(Micros, u32)> {
-        let (start, count) =
-            self.empty
-                .take_earliest(from, length, shape.whole_nodes() as i32, most)?;
-        self.take_free(&(start..start + length), whole(shape.size().times(count)));
-        Some((start, count))
+        job: &Question<'_>,
+        (most, may_start_later): (u32, bool),
+        mut reserved: impl FnMut(Micros, u32),
+    ) -> Option<()> {
+        let (length, nodes) = (job.length, job.shape.whole_nodes() as i32);
+        let mut note = |(start, count): (Micros, u32)| {
+            if let Some(free) = &mut self.free {
+                free.take(
+                    &(start..start + length),
+                    whole(job.shape.size().times(count)),
+                );
+            }
+            reserved(start, count);
+        };
+        let (start, count) = self.empty.take_earliest(job.from, length, nodes, most)?;
+        note((start, count));
+        if may_start_later && most - count > 1 {
+            let later = self.empty.take_series(start, length, nodes, most - count);
+            later.iter().copied().for_each(note);
+        }
+        Some(())
     }
 
     /// Whether the pool's totals say all there is to say about the shape.

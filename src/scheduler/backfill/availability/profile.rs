@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::series::Series;
 use crate::cluster::{Future, Slot, Span};
 use crate::model::{Amount, Micros, PoolId};
 
@@ -13,6 +14,7 @@ pub struct Profile {
     levels: Vec<i32>,
     /// The changes that are yet to be added up.
     notes: Vec<(Micros, i32)>,
+    series: Series,
 }
 
 impl Profile {
@@ -88,7 +90,11 @@ impl Profile {
     }
 
     /// The index of the step in force at `time`.
+    #[inline]
     fn index(&self, time: Micros) -> usize {
+        if self.times.get(1).is_none_or(|&second| time < second) {
+            return 0;
+        }
         self.times
             .partition_point(|&start| start <= time)
             .saturating_sub(1)
@@ -168,6 +174,23 @@ impl Profile {
         }
     }
 
+    /// Goes on from a start that [`Self::take_earliest`] gave, until it has taken `size` `count` more
+    /// times or no room is left. Returns each start, and how many times it was taken then.
+    pub fn take_series(
+        &mut self,
+        from: Micros,
+        length: Micros,
+        size: i32,
+        count: u32,
+    ) -> &[(Micros, u32)] {
+        let first = self.index(from);
+        let old = (&self.times[first..], &self.levels[first..]);
+        let replaced = first..first + self.series.plan(old, length, size, count);
+        replace(&mut self.times, replaced.clone(), &self.series.times);
+        replace(&mut self.levels, replaced, &self.series.levels);
+        &self.series.starts
+    }
+
     pub fn lowest(&self, span: &Span) -> i32 {
         self.levels[self.indexes(span)]
             .iter()
@@ -178,9 +201,10 @@ impl Profile {
 
     /// How long the level stays at `needed` or more from the span's start, if not for all of it.
     pub fn lasts(&self, span: &Span, needed: i32) -> Option<Micros> {
-        let indexes = self.indexes(span);
-        let short = first_negative(&self.levels[indexes.clone()], |level| level - needed)?;
-        Some(self.times[indexes.start + short].max(span.start) - span.start)
+        let first = self.index(span.start);
+        let short = first + first_negative(&self.levels[first..], |level| level - needed)?;
+        let end = self.times[short].max(span.start);
+        (end < span.end).then(|| end - span.start)
     }
 
     /// The first time from `from` at which the level is at least `needed` for `length`.
@@ -226,6 +250,14 @@ impl Profile {
 /// if anything, so it still rules nothing out that fits.
 pub fn whole(amount: Amount) -> i32 {
     (amount.0 / Amount::UNIT) as i32
+}
+
+/// As `Vec::splice`, which copies one item at a time, for a `new` that is no shorter.
+fn replace<T: Copy>(list: &mut Vec<T>, old: Range<usize>, new: &[T]) {
+    let length = list.len();
+    list.extend_from_slice(&new[old.len()..]);
+    list.copy_within(old.end..length, old.start + new.len());
+    list[old.start..][..new.len()].copy_from_slice(new);
 }
 
 /// Or-ing the signs of a block of levels needs no branch, so it runs on vector instructions.
