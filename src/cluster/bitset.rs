@@ -125,13 +125,13 @@ impl BitSet {
     }
 
     pub fn clear(&mut self) {
-        for (group, in_use) in (0..).zip(&mut self.in_use) {
-            let used = Word {
-                index: group,
-                bits: std::mem::take(in_use),
-            };
-            used.nodes()
-                .for_each(|index| self.words[index as usize] = 0);
+        for (group, in_use) in self.in_use.iter_mut().enumerate() {
+            if *in_use != 0 {
+                *in_use = 0;
+                let words = &mut self.words[group * 64..];
+                let count = words.len().min(64);
+                words[..count].fill(0);
+            }
         }
     }
 
@@ -189,29 +189,32 @@ impl BitSet {
         };
         let mut group = first / 64;
         let mut ahead = self.in_use.get(group as usize).unwrap_or(&0) & u64::MAX << (first % 64);
-        std::iter::from_fn(move || {
-            loop {
-                while ahead == 0 {
-                    if (group + 1) * 64 >= end {
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                loop {
+                    while ahead == 0 {
+                        if (group + 1) * 64 >= end {
+                            return None;
+                        }
+                        group += 1;
+                        ahead = self.in_use[group as usize];
+                    }
+                    let index = group * 64 + ahead.trailing_zeros();
+                    if index >= end {
                         return None;
                     }
-                    group += 1;
-                    ahead = self.in_use[group as usize];
+                    ahead &= ahead - 1;
+                    let mut word = self.common(Word::all_at(index));
+                    if index * 64 < nodes.start || index * 64 + 64 > nodes.end {
+                        word = word.clipped(&nodes);
+                    }
+                    if word.bits != 0 {
+                        return Some(word);
+                    }
                 }
-                let index = group * 64 + ahead.trailing_zeros();
-                if index >= end {
-                    return None;
-                }
-                ahead &= ahead - 1;
-                let mut word = self.common(Word::all_at(index));
-                if index * 64 < nodes.start || index * 64 + 64 > nodes.end {
-                    word = word.clipped(&nodes);
-                }
-                if word.bits != 0 {
-                    return Some(word);
-                }
-            }
-        })
+            },
+        )
     }
 
     #[inline]

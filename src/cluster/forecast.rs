@@ -7,8 +7,9 @@ use super::capacity::Capacity;
 use super::fit::Space;
 use super::pool_capacity::Change;
 use super::room::{NodeSet, Usable};
-use super::running::{Attempt, Attempts, NotEntered};
+use super::running::{Attempt, Attempts};
 use super::shape::Shape;
+use super::slots::NotEntered;
 use super::{Slot, count_step};
 use crate::model::{Amount, Micros, Pool, PoolId};
 

@@ -22,6 +22,7 @@ mod rank;
 mod room;
 mod running;
 mod shape;
+mod slots;
 mod state;
 mod treap;
 mod victim_order;
@@ -43,26 +44,11 @@ pub use rank::{Priority, Rank, Term};
 pub use room::{NodeSet, PoolRoom, Room, Usable};
 pub use running::Attempt;
 pub use shape::{CpuMem, Piece, Pieces, Shape};
+pub use slots::{Slot, grown};
 pub use state::{Cluster, State};
 pub use treap::{Filter, Needs};
 pub use view::{Future, View};
 pub use walk::{Visit, Walk};
-
-/// Where a job's data lies from its submission to its end. The slot is then used again.
-pub type Slot = u32;
-
-/// An item of a list that grows as far as it is used.
-#[inline]
-pub fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
-    #[cold]
-    fn grow<T: Default>(list: &mut Vec<T>, length: usize) {
-        list.resize_with(length, T::default);
-    }
-    if list.len() <= index {
-        grow(list, index + 1);
-    }
-    &mut list[index]
-}
 
 #[cfg(test)]
 thread_local! {

@@ -118,13 +118,19 @@ impl Queue {
         self.lanes[lane as usize].in_queue(self.treaps.rank(slot))
     }
 
-    pub fn first_rank(&self, lane: LaneId) -> Option<Rank> {
-        Some(self.rank(lane, self.lanes[lane as usize].first?))
+    pub fn first(&self, lane: LaneId) -> Option<Slot> {
+        self.lanes[lane as usize].first
     }
 
     /// A waiting job's size, and the least that an attempt of it would be expected to last.
     pub fn extent(&self, lane: LaneId, slot: Slot) -> (Amount, Micros) {
         (self.lanes[lane as usize].size, self.treaps.length(slot))
+    }
+
+    /// The least that an attempt of any of the lane's jobs would be expected to last.
+    #[inline]
+    pub fn shortest(&self, lane: LaneId) -> Micros {
+        self.treaps.shortest(self.lanes[lane as usize].tree)
     }
 
     /// How many of the lane's jobs rank before `rank`.
@@ -145,6 +151,14 @@ impl Queue {
         }
     }
 
+    /// Whether the filter may pick any job of the lane.
+    #[inline]
+    pub fn may_have(&self, lane: LaneId, filter: &Filter) -> bool {
+        !filter.less_than.is_none()
+            || filter.shorter_than == Micros::NEVER
+            || filter.shorter_than > self.shortest(lane)
+    }
+
     /// The lane's first job after `after` that the filter picks.
     #[inline]
     pub fn next(&self, id: LaneId, after: Rank, filter: &Filter) -> Option<(Rank, Slot)> {
@@ -158,18 +172,27 @@ impl Queue {
     /// A job and the identical ones that follow it in its lane and rank before `end`: their number,
     /// a rank from which the lane's other jobs follow, and the first of those.
     pub fn identical_run(&self, id: LaneId, slot: Slot, end: Rank) -> (u32, Rank, Option<Slot>) {
-        let (lane, rank) = (&self.lanes[id as usize], self.rank(id, slot));
+        /// A longer run is counted in the tree.
+        const FOLLOWED: u32 = 6;
+        let (lane, mut last) = (&self.lanes[id as usize], slot);
+        for count in 1..=FOLLOWED {
+            match self.treaps.after(last) {
+                Some(next)
+                    if self.treaps.are_identical(slot, next) && self.rank(id, next) < end =>
+                {
+                    last = next;
+                }
+                next => return (count, self.rank(id, last), next),
+            }
+        }
+        let rank = self.rank(id, last);
         let range = (
             |job| lane.in_queue(job) > rank,
             |job| lane.in_queue(job) >= end,
         );
-        match self.treaps.count_alike(lane.tree, range, slot) {
-            (0, next) => (1, rank, next),
-            (count, next) => {
-                let end = next.map_or(end, |next| end.min(self.rank(id, next)));
-                (1 + count, end.previous(), next)
-            }
-        }
+        let (count, next) = self.treaps.count_alike(lane.tree, range, slot);
+        let end = next.map_or(end, |next| end.min(self.rank(id, next)));
+        (1 + FOLLOWED + count, end.previous(), next)
     }
 
     /// Returns the job's lane, and its place in the whole queue.
@@ -206,7 +229,7 @@ impl Queue {
         if lane.first != Some(slot) {
             return;
         }
-        if let Some(next) = self.treaps.first(lane.tree) {
+        if let Some(next) = self.treaps.after(slot) {
             return self.replace_head(id, slot, next);
         }
         lane.first = None;

@@ -50,11 +50,16 @@ impl NodeSet {
 
     #[inline]
     pub fn insert(&mut self, pool: PoolId, word: Word) {
+        self.extend(pool, [word]);
+    }
+
+    #[inline]
+    pub fn extend(&mut self, pool: PoolId, words: impl IntoIterator<Item = Word>) {
         let (is_listed, set) = &mut self.sets[pool];
         if !std::mem::replace(is_listed, true) {
             self.pools.push(pool);
         }
-        set.insert(word);
+        words.into_iter().for_each(|word| set.insert(word));
     }
 
     pub fn remove(&mut self, pool: PoolId, word: Word) {
@@ -129,7 +134,7 @@ pub struct PoolRoom<'a> {
 
 impl<'a> PoolRoom<'a> {
     /// The usable members of `set` among `nodes`, lowest first.
-    #[inline]
+    #[inline(always)]
     fn usable_in(self, set: &'a BitSet, nodes: Range<u32>) -> impl Iterator<Item = Word> + 'a {
         // A list of allowed nodes is usually the shorter of the two.
         let (source, mask, flip) = match self.usable {
@@ -138,15 +143,19 @@ impl<'a> PoolRoom<'a> {
             Usable::Only(allowed) => (allowed.of(self.id), Some(set), 0),
         };
         let mut words = source.words_in(nodes);
-        std::iter::from_fn(move || {
-            loop {
-                let word = words.next()?;
-                let word = word.masked(mask.map_or(u64::MAX, |mask| mask.bits(word.index) ^ flip));
-                if word.bits != 0 {
-                    return Some(word);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                loop {
+                    let word = words.next()?;
+                    let word =
+                        word.masked(mask.map_or(u64::MAX, |mask| mask.bits(word.index) ^ flip));
+                    if word.bits != 0 {
+                        return Some(word);
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     fn is_usable(self, node: u32) -> bool {

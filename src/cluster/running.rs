@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::allocation::Allocation;
 use super::bitset::Word;
 use super::pool_capacity::PoolCapacity;
-use super::{Slot, grown};
+use super::slots::{NotEntered, Slot, grown};
 use crate::model::{Amount, AttemptPlan, Micros, Pool, PoolId};
 
 #[derive(Clone, Debug, Default)]
@@ -117,80 +117,6 @@ impl Index<Slot> for Attempts {
 impl IndexMut<Slot> for Attempts {
     fn index_mut(&mut self, slot: Slot) -> &mut Attempt {
         &mut self.all[self.indexes[slot as usize] as usize]
-    }
-}
-
-/// A set of slots that adds and removes in constant time, in no useful order.
-#[derive(Debug, Default)]
-pub struct SlotSet {
-    members: Vec<Slot>,
-    /// By slot: its index in `members`, if that still points back at it.
-    indexes: Vec<u32>,
-}
-
-impl SlotSet {
-    #[inline]
-    pub fn insert(&mut self, slot: Slot) {
-        *grown(&mut self.indexes, slot as usize) = self.members.len() as u32;
-        self.members.push(slot);
-    }
-
-    pub fn contains(&self, slot: Slot) -> bool {
-        self.indexes
-            .get(slot as usize)
-            .is_some_and(|&index| self.members.get(index as usize) == Some(&slot))
-    }
-
-    /// For a member.
-    #[inline]
-    pub fn remove(&mut self, slot: Slot) {
-        let index = self.indexes[slot as usize];
-        self.members.swap_remove(index as usize);
-        if let Some(&moved) = self.members.get(index as usize) {
-            self.indexes[moved as usize] = index;
-        }
-    }
-
-    pub fn members(&self) -> &[Slot] {
-        &self.members
-    }
-}
-
-/// The attempts that an index has yet to enter. It does so only when it is asked a question, and by
-/// then most have ended.
-#[derive(Debug, Default)]
-pub struct NotEntered {
-    /// Each slot at most once. Its attempt may have ended.
-    listed: Vec<Slot>,
-    /// By slot: whether it is listed, and whether it has an attempt to enter.
-    states: Vec<(bool, bool)>,
-}
-
-impl NotEntered {
-    #[inline]
-    pub fn insert(&mut self, slot: Slot) {
-        let (was_listed, _) =
-            std::mem::replace(grown(&mut self.states, slot as usize), (true, true));
-        if !was_listed {
-            self.listed.push(slot);
-        }
-    }
-
-    /// For a running attempt. Returns whether it was yet to be entered.
-    #[inline]
-    pub fn remove(&mut self, slot: Slot) -> bool {
-        std::mem::take(&mut self.states[slot as usize].1)
-    }
-
-    #[inline]
-    pub fn pop(&mut self) -> Option<Slot> {
-        let mut listed = std::iter::from_fn(|| self.listed.pop());
-        listed.find(|&slot| std::mem::take(&mut self.states[slot as usize]).1)
-    }
-
-    #[inline]
-    pub fn may_have_any(&self) -> bool {
-        !self.listed.is_empty()
     }
 }
 

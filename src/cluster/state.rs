@@ -18,12 +18,12 @@ use super::limits::Limits;
 use super::queue::{Filing, Group, LaneId, Queue};
 use super::rank::{Rank, Term};
 use super::room::NodeSet;
-use super::running::{Attempt, Attempts, Occupants, SlotSet};
+use super::running::{Attempt, Attempts, Occupants};
 use super::shape::{CpuMem, Shape};
+use super::slots::{Slot, SlotSet, VacantSlots, grown};
 use super::treap::Filter;
 use super::victim_order::VictimOrder;
 use super::view::View;
-use super::{Slot, grown};
 use crate::model::{AttemptPlan, JobId, LimitScope, Micros, Names, Pace, PoolId, Scenario};
 
 /// The only way to change the state. Reading goes straight through to it.
@@ -67,7 +67,7 @@ pub struct State<'a> {
     submissions: u64,
     /// By slot.
     jobs: Vec<Job>,
-    vacant: Vec<Slot>,
+    vacant: VacantSlots,
     occupants: Occupants,
     paces: Vec<Pace>,
     /// By class, its waiting jobs; by pool, the classes with any that may use it. Fillers are left out.
@@ -304,7 +304,7 @@ impl<'a> Cluster<'a> {
             in_grace: HashMap::default(),
             submissions: 0,
             jobs: Vec::new(),
-            vacant: Vec::new(),
+            vacant: VacantSlots::default(),
             occupants: Occupants::new(pools),
             paces: Vec::from_iter((0..pools.len()).map(|pool| Pace::of(scenario, pool))),
             waiting_of_class: Vec::new(),

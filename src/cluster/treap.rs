@@ -64,6 +64,8 @@ struct Entry {
     count: u32,
     is_uniform: bool,
     children: [Tree; 2],
+    /// The next job of the list.
+    next: Tree,
 }
 
 /// Search trees over job slots. Every operation takes time logarithmic in the list's length.
@@ -94,6 +96,11 @@ impl Treaps {
         self.entries[slot as usize].length
     }
 
+    #[inline]
+    pub fn shortest(&self, tree: Tree) -> Micros {
+        self.entry(tree).map_or(Micros::NEVER, |top| top.shortest)
+    }
+
     /// Whether the scheduler would treat two jobs of one lane the same in every way.
     #[inline]
     pub fn are_identical(&self, a: Slot, b: Slot) -> bool {
@@ -115,6 +122,7 @@ impl Treaps {
             count: 1,
             is_uniform: true,
             children: [Tree::EMPTY; 2],
+            next: Tree::EMPTY,
         };
         if self.entries.len() <= slot as usize {
             std::hint::cold_path();
@@ -134,7 +142,7 @@ impl Treaps {
 
     #[inline(never)]
     fn link(&mut self, tree: Tree, slot: Slot, rank: Rank) -> Tree {
-        let (mut below, mut above) = (tree, None);
+        let (mut below, mut above, mut neighbours) = (tree, None, [Tree::EMPTY; 2]);
         while self
             .entry(below)
             .is_some_and(|top| weight(top.rank) >= weight(rank))
@@ -142,9 +150,14 @@ impl Treaps {
             self.include(below.0, slot);
             let top = &self.entries[below.0 as usize];
             let side = usize::from(rank > top.rank);
+            neighbours[1 - side] = below;
             (above, below) = (Some((below, side)), top.children[side]);
         }
-        self.entries[slot as usize].children = self.split(below, rank);
+        self.entries[slot as usize].children = self.split(below, rank, &mut neighbours);
+        self.entries[slot as usize].next = neighbours[1];
+        if let Some(before) = self.entries.get_mut(neighbours[0].0 as usize) {
+            before.next = Tree(slot);
+        }
         let new = self.summarize(Tree(slot));
         let Some((above, side)) = above else {
             return new;
@@ -164,20 +177,26 @@ impl Treaps {
     #[inline(never)]
     fn unlink(&mut self, tree: Tree, slot: Slot) -> Tree {
         let gone = self.entries[slot as usize];
+        let last_below = self.last(gone.children[0]);
         let rest = self.join(gone.children[0], gone.children[1]);
         let root = if tree.0 == slot { rest } else { tree };
         self.path.clear();
-        let mut above = tree;
+        let (mut above, mut last_above) = (tree, None);
         while above.0 != slot {
             self.path.push(above);
             let entry = &mut self.entries[above.0 as usize];
             entry.count -= 1;
-            let child = &mut entry.children[usize::from(gone.rank > entry.rank)];
+            let is_before = entry.rank < gone.rank;
+            last_above = if is_before { Some(above.0) } else { last_above };
+            let child = &mut entry.children[usize::from(is_before)];
             above = if child.0 == slot {
                 std::mem::replace(child, rest)
             } else {
                 *child
             };
+        }
+        if let Some(before) = last_below.or(last_above) {
+            self.entries[before as usize].next = gone.next;
         }
         // The summaries change from the bottom up, as far as they change at all. Only `is_uniform`
         // may be left false where it has become true, which costs a longer search at the worst.
@@ -195,14 +214,20 @@ impl Treaps {
         root
     }
 
-    #[inline]
-    pub fn first(&self, mut tree: Tree) -> Option<Slot> {
-        let mut first = None;
+    fn last(&self, mut tree: Tree) -> Option<Slot> {
+        let mut last = None;
         while let Some(entry) = self.entry(tree) {
-            first = Some(tree.0);
-            tree = entry.children[0];
+            last = Some(tree.0);
+            tree = entry.children[1];
         }
-        first
+        last
+    }
+
+    /// The job that follows one in its list, or did until that was taken out.
+    #[inline]
+    pub fn after(&self, slot: Slot) -> Option<Slot> {
+        let next = self.entries[slot as usize].next;
+        (next != Tree::EMPTY).then_some(next.0)
     }
 
     /// How many jobs come before the first that `is_after`.
@@ -309,12 +334,14 @@ impl Treaps {
         }
     }
 
-    fn split(&mut self, tree: Tree, rank: Rank) -> [Tree; 2] {
+    /// It also notes the jobs on either side of `rank`, where the tree has them.
+    fn split(&mut self, tree: Tree, rank: Rank, neighbours: &mut [Tree; 2]) -> [Tree; 2] {
         let Some(&top) = self.entry(tree) else {
             return [Tree::EMPTY; 2];
         };
         let side = usize::from(rank > top.rank);
-        let mut halves = self.split(top.children[side], rank);
+        neighbours[1 - side] = tree;
+        let mut halves = self.split(top.children[side], rank, neighbours);
         self.entries[tree.0 as usize].children[side] = halves[1 - side];
         halves[1 - side] = self.summarize(tree);
         halves
@@ -438,7 +465,8 @@ mod tests {
                 plain.range(..=after).count()
             );
             let first = plain.values().next();
-            assert_eq!(treaps.first(tree), first.map(|entry| entry.0));
+            let linked = std::iter::successors(first.map(|it| it.0), |&slot| treaps.after(slot));
+            assert!(linked.eq(plain.values().map(|entry| entry.0)));
             if let Some(&(like, first)) = first {
                 let past = Rank::new(0, key + rng.random_range(0..3), serial, 0);
                 let is_alike =

@@ -85,10 +85,18 @@ impl Walk {
         head.into_iter().chain(later).min().unwrap_or(Rank::LAST)
     }
 
+    /// The lanes that it would yet visit ahead of `before`, in no useful order.
+    pub fn lanes_ahead(&self, queue: &Queue, before: Rank) -> impl Iterator<Item = LaneId> {
+        let heads = queue.heads_before(before).get(self.position..);
+        let later = self.later.iter().filter(move |later| later.0.rank < before);
+        (heads.unwrap_or_default().iter().rev().map(|head| head.lane))
+            .chain(later.map(|later| later.0.lane))
+    }
+
     /// Will visit the lane's first job after `after` that the filter picks.
     #[inline]
     pub fn go_on(&mut self, queue: &Queue, lane: LaneId, after: Rank, filter: &Filter) {
-        if *filter != Filter::NONE {
+        if queue.may_have(lane, filter) {
             self.search_lane(queue, lane, after, filter);
         }
     }
@@ -121,7 +129,7 @@ impl Walk {
         lanes.sort_unstable();
         lanes.dedup();
         for &lane in lanes.iter() {
-            if queue.first_rank(lane).is_some_and(|first| first <= rank) {
+            if (queue.first(lane)).is_some_and(|first| queue.rank(lane, first) <= rank) {
                 self.go_on(queue, lane, rank, &Filter::ALL);
             }
         }

@@ -15,6 +15,7 @@ pub struct Profile {
     work_before: Vec<Work>,
     /// The rows of a log that were cancelled before they started.
     cancelled: Vec<usize>,
+    pub has_elastic_jobs: bool,
     /// Each `NAME` for which some id is `NAME-NUMBER`, as generated jobs' ids are.
     id_stems: OnceLock<HashSet<String>>,
 }
@@ -60,8 +61,9 @@ impl Profile {
     pub fn of(trace: Trace) -> Self {
         let mut groups = HashMap::<Traits, Rows>::default();
         let (mut work, mut work_before) = (Work::default(), vec![Work::default()]);
-        for block in trace.jobs.chunks(BLOCK) {
-            for job in block {
+        let (mut cancelled, mut extras) = (Vec::new(), 0);
+        for (first, block) in (0..).step_by(BLOCK).zip(trace.jobs.chunks(BLOCK)) {
+            for (row, job) in (first..).zip(block) {
                 let rows = groups.entry(traits(job)).or_insert(Rows {
                     first_line: job.line,
                     count: 0,
@@ -71,6 +73,8 @@ impl Profile {
                 rows.count += 1;
                 add_work(&mut rows.sums, &trace, job);
                 add_work(&mut work, &trace, job);
+                cancelled.extend(never_ran(&trace, job).then_some(row));
+                extras |= job.extras.given();
             }
             work_before.push(work);
         }
@@ -84,9 +88,8 @@ impl Profile {
             )
         });
         Self {
-            cancelled: (0..trace.jobs.len())
-                .filter(|row| never_ran(&trace, &trace.jobs[*row]))
-                .collect(),
+            cancelled,
+            has_elastic_jobs: extras & field::MIN_SLICES.0.bit() != 0,
             trace: Arc::new(trace),
             groups,
             work_before,

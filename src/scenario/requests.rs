@@ -80,7 +80,9 @@ pub fn check(read: &Read, scenario: &Scenario) -> Result<Vec<String>> {
         let slices = (job.extras.get(field::SLICES)).or((!jobs.has(field::SLICES)).then_some(1));
         (job.extras.get(field::MIN_SLICES).zip(slices)).is_some_and(|(least, all)| least > all)
     };
-    if let Some(job) = trace.jobs.iter().find(is_unfit) {
+    if profile.has_elastic_jobs
+        && let Some(job) = trace.jobs.iter().find(is_unfit)
+    {
         let error = InputError::new("`min_slices` is more than `slices`")
             .fix("`slices` is the full size, and `min_slices` the least on which a job still runs");
         return Err(error.in_file(&path).at_line(job.line).at_key("min_slices"));

@@ -258,22 +258,25 @@ impl<'a> Scheduler<'a> {
         self.decided = None;
     }
 
-    /// The pass's next decision, which must be carried out before this is called again.
-    pub fn next(&mut self, mut view: View<'_>) -> Result<Option<Decision>, PolicyError> {
+    /// The pass's next decision, which must be carried out before this is called again. There is none
+    /// once a policy is at [fault](Self::check).
+    pub fn next(&mut self, mut view: View<'_>) -> Option<Decision> {
         let cluster = view.cluster;
-        let decision = if cluster.queue.is_empty() {
-            None
-        } else {
-            self.decide(&mut view)
-        };
-        if decision.is_none() {
-            let Stage { planner, memo } = &mut self.stages[self.pass as usize];
-            if cluster.queue.is_empty() {
-                planner.clear();
-            }
-            memo.end_pass(cluster);
+        if cluster.queue.is_empty() {
+            self.stages[self.pass as usize].planner.clear();
+        } else if let decision @ Some(_) = self.decide(&mut view)
+            && self.check().is_ok()
+        {
+            return decision;
         }
-        self.fault.check().map(|()| decision)
+        self.stages[self.pass as usize].memo.end_pass(cluster);
+        None
+    }
+
+    /// The first fault of a policy.
+    #[inline]
+    pub fn check(&self) -> Result<(), PolicyError> {
+        self.fault.check()
     }
 
     /// The nodes of the last decision.

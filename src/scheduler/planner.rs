@@ -8,9 +8,7 @@ use super::backfill::{Extent, Plan, Proposal, Start};
 use super::depth::Depth;
 use super::placement::Placer;
 use super::refusal::{Cure, Reason, Refusal};
-use crate::cluster::{
-    ClassId, Filter, Freed, Head, NodeSet, Rank, Slot, State, View, Walk, count_step,
-};
+use crate::cluster::{ClassId, Filter, Freed, NodeSet, Rank, Slot, State, View, Walk, count_step};
 use crate::model::{Amount, Micros};
 
 pub struct Planner {
@@ -29,8 +27,8 @@ pub struct Planner {
     has_started_job: bool,
     /// The earliest time that the plan holds for any job.
     first_start: Micros,
-    /// A buffer: by class, which of its jobs could bear on the job at hand.
-    could_matter: HashMap<ClassId, Filter>,
+    /// A buffer: by class, the length under which its jobs could start before the job at hand has ended.
+    could_matter: HashMap<ClassId, Micros>,
 }
 
 impl Planner {
@@ -356,34 +354,37 @@ impl Planner {
             .limits
             .use_up(cluster.job(proposal.slot), &mut after_start);
         self.could_matter.clear();
-        let could_matter = |head: &Head| {
-            let job = cluster.job(head.slot);
-            if !cluster.is_in_line(head.slot) {
+        let longest = self.plan.could_take_nodes(view, proposal);
+        let could_matter = |lane| {
+            let Some(first) = queue.first(lane).filter(|&first| cluster.is_in_line(first)) else {
                 return false;
-            }
+            };
+            let job = cluster.job(first);
             // A job that the start would put over a limit is in line now, and would not be later.
-            let jobs = if cluster.limits.exceeded_after(job, &after_start).is_some() {
+            let jobs = if !after_start.is_empty()
+                && cluster.limits.exceeded_after(job, &after_start).is_some()
+            {
                 Filter::ALL
+            } else if queue.shortest(lane) >= longest {
+                return false;
             } else {
-                *self.could_matter.entry(job.class).or_insert_with(|| {
+                let jobs = self.could_matter.entry(job.class).or_insert_with(|| {
                     let groups = cluster.classes.get(job.class).groups.iter();
                     groups
                         .filter(|group| {
                             group.pools.iter().any(|pool| proposal.pools.contains(pool))
                         })
                         .map(|group| self.plan.could_start_before(view, group, end))
-                        .fold(Filter::NONE, Filter::or)
-                })
+                        .fold(Micros::ZERO, Micros::max)
+                });
+                Filter::shorter_than(longest.min(*jobs))
             };
             jobs != Filter::NONE
-                && queue
-                    .next(head.lane, reached, &jobs)
-                    .is_some_and(|(rank, _)| {
-                        let is_looked_at =
-                            |depth: &Depth| depth.left_in(cluster, head.lane, rank) > 0;
-                        rank < before && self.depth.as_ref().is_none_or(is_looked_at)
-                    })
+                && queue.next(lane, reached, &jobs).is_some_and(|(rank, _)| {
+                    let is_looked_at = |depth: &Depth| depth.left_in(cluster, lane, rank) > 0;
+                    rank < before && self.depth.as_ref().is_none_or(is_looked_at)
+                })
         };
-        queue.heads_before(before).iter().rev().any(could_matter)
+        self.walk.lanes_ahead(queue, before).any(could_matter)
     }
 }

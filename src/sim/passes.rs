@@ -67,7 +67,7 @@ impl Sim<'_> {
 
     fn start_jobs(&mut self, pass: Pass) -> Result<(), RunError> {
         let mut fillers_wait = true;
-        while let Some(decision) = self.cx.scheduler.next(self.cx.cluster.view())? {
+        while let Some(decision) = self.cx.scheduler.next(self.cx.cluster.view()) {
             // Elastic jobs grow before any filler starts, and each as soon as it has started itself.
             let slot = decision.slot;
             let goes_first =
@@ -81,7 +81,7 @@ impl Sim<'_> {
                 self.cx.scheduler.begin(&mut self.cx.cluster, pass);
             }
         }
-        Ok(())
+        Ok(self.cx.scheduler.check()?)
     }
 
     /// Whether no job waits, and no scheduler of the user's own wants to hear of every event.

@@ -4,7 +4,7 @@ use super::repeats;
 use super::{JobFile, JobFormat};
 use crate::formats::clock::Clock;
 use crate::formats::{InputError, Skipped};
-use crate::model::{Micros, Symbol, Trace, TraceJob};
+use crate::model::{Micros, Symbol, Trace, TraceJob, field};
 
 pub(super) const NEVER_STARTED: &str = "never started";
 pub(super) const NO_ACCELERATOR: &str = "no accelerator";
@@ -118,11 +118,15 @@ impl Builder {
         repeats::make_ids_unique(&mut self)?;
         self.trace.id_tildes = self.trace.ids.most_tildes();
         let (jobs, origin) = (&mut self.trace.jobs, self.clock.origin(self.earliest));
-        if origin.is_some() && self.earliest != Micros::ZERO {
-            jobs.iter_mut()
-                .for_each(|job| job.submit = job.submit - self.earliest);
+        let zero = origin.as_ref().map_or(Micros::ZERO, |_| self.earliest);
+        // A long trace is far larger than the processor's cache, so one pass does these three things.
+        let (mut is_sorted, mut latest, mut has_dependencies) = (true, Micros(i64::MIN), false);
+        for job in jobs.iter_mut() {
+            job.submit = job.submit - zero;
+            is_sorted &= std::mem::replace(&mut latest, job.submit) <= job.submit;
+            has_dependencies |= job.extras.has(field::DEPENDENCY);
         }
-        if !jobs.is_sorted_by_key(|job| job.submit) {
+        if !is_sorted {
             // Rows are large, so each is moved once.
             jobs.sort_by_cached_key(|job| job.submit);
         }
@@ -138,7 +142,9 @@ impl Builder {
             }
         }
         jobs.shrink_to_fit();
-        super::links::resolve(&mut self)?;
+        if has_dependencies {
+            super::links::resolve(&mut self)?;
+        }
         let mut notes: Vec<_> = self.remarks.iter().map(ToString::to_string).collect();
         notes.append(&mut self.notes);
         notes.extend(self.clock.doubt());

@@ -11,13 +11,6 @@ const DROPPED: &str = "dependencies on jobs that are not earlier in the trace ar
 /// Called once the jobs are in their final order.
 pub(super) fn resolve(builder: &mut Builder) -> Result<(), InputError> {
     let trace = &builder.trace;
-    if !trace
-        .jobs
-        .iter()
-        .any(|job| job.extras.has(field::DEPENDENCY))
-    {
-        return Ok(());
-    }
     let (mut links, mut dropped) = (TraceLinks::default(), Vec::new());
     // The jobs so far by id, and the rows of each array.
     let (mut ids, mut arrays) = (HashMap::default(), HashMap::<&str, Vec<u32>>::default());

@@ -59,14 +59,19 @@ pub(in crate::formats) fn begins_with_job(text: &str) -> bool {
 }
 
 struct Record<'a> {
-    fields: [&'a str; FIELDS.len()],
+    text: &'a str,
+    edges: Edges,
     line: u32,
 }
+
+/// Where each word begins and ends.
+type Edges = [usize; 2 * FIELDS.len() + 1];
 
 /// A row's first 18 words, and how many it has, up to one more that begins no comment.
 ///
 /// Finding words is much of the cost of reading a log, so it goes over 64 bytes at a time.
-fn first_words(text: &str) -> ([&str; FIELDS.len()], usize) {
+#[inline]
+fn first_words(text: &str) -> (Edges, usize) {
     const KEPT: usize = 2 * FIELDS.len() + 1;
     let (mut edges, mut found, mut in_word) = ([text.len(); KEPT], 0, 0);
     for (start, bytes) in (0..).step_by(64).zip(text.as_bytes().chunks(64)) {
@@ -80,10 +85,7 @@ fn first_words(text: &str) -> ([&str; FIELDS.len()], usize) {
     }
     let has_more = found == KEPT && !text[edges[KEPT - 1]..].starts_with(';');
     let count = found.div_ceil(2).min(FIELDS.len()) + usize::from(has_more);
-    (
-        std::array::from_fn(|word| &text[edges[2 * word]..edges[2 * word + 1]]),
-        count,
-    )
+    (edges, count)
 }
 
 /// A bit for each of up to 64 bytes that is neither a space nor a control character.
@@ -106,7 +108,7 @@ fn visible_bytes(bytes: &[u8]) -> u64 {
 impl<'a> Record<'a> {
     #[inline]
     fn split(line: u32, text: &'a str) -> Result<Self, InputError> {
-        let (fields, count) = first_words(text);
+        let (edges, count) = first_words(text);
         if count != FIELDS.len() {
             let words = text.split_ascii_whitespace();
             let count = words.take_while(|word| !word.starts_with(';')).count();
@@ -114,12 +116,18 @@ impl<'a> Record<'a> {
             let error = InputError::new(problem).at_line(line);
             return Err(error.fix("write -1 for what is unknown, and `;` before a comment"));
         }
-        Ok(Self { fields, line })
+        Ok(Self { text, edges, line })
+    }
+
+    #[inline(always)]
+    fn field(&self, field: usize) -> &'a str {
+        &self.text[self.edges[2 * field]..self.edges[2 * field + 1]]
     }
 
     /// A field's text, unless it is -1, which stands for unknown.
+    #[inline(always)]
     fn known(&self, field: usize) -> Option<&'a str> {
-        Some(self.fields[field]).filter(|text| !matches!(*text, "-1" | "-1.0" | "-1.00"))
+        Some(self.field(field)).filter(|text| !matches!(*text, "-1" | "-1.0" | "-1.00"))
     }
 
     #[inline(always)]
@@ -171,10 +179,10 @@ pub(super) fn read(
             zero = Micros::ZERO;
         }
         let submit = submit.map(|submit| zero + submit);
-        if !filter.keeps(|field| record.fields[field]) {
+        if !filter.keeps(|field| record.field(field)) {
             builder.filter_out(line, submit);
-        } else if matches!(record.fields[STATUS], "2" | "3" | "4") {
-            let (sum, lines) = parts.entry(record.fields[ID].to_owned()).or_default();
+        } else if matches!(record.field(STATUS), "2" | "3" | "4") {
+            let (sum, lines) = parts.entry(record.field(ID).to_owned()).or_default();
             lines.push(line);
             match sum {
                 Some(sum) => {
@@ -185,7 +193,7 @@ pub(super) fn read(
             }
         } else {
             match record.job(submit, builder)? {
-                Ok(job) => builder.push(record.fields[ID], job),
+                Ok(job) => builder.push(record.field(ID), job),
                 Err(reason) => builder.skipped.add(reason, line),
             }
         }
@@ -253,7 +261,7 @@ impl Record<'_> {
             None => self.processors(GIVEN)?,
             asked => asked,
         };
-        let is_cancelled = matches!(self.fields[STATUS], "0" | "5");
+        let is_cancelled = matches!(self.field(STATUS), "0" | "5");
         Ok(match (submit, self.time(RUNTIME)?) {
             (None, _) => Err("no submit time"),
             (_, None) => Err(NO_RUNTIME),

@@ -194,14 +194,12 @@ impl Plan for Conservative {
         })
     }
 
-    fn could_start_before(&mut self, _: &mut View<'_>, group: &PoolGroup, end: Micros) -> Filter {
+    fn could_start_before(&mut self, _: &mut View<'_>, group: &PoolGroup, end: Micros) -> Micros {
         let &[pool] = &group.pools[..] else {
-            return Filter::ALL;
+            return Micros::NEVER;
         };
         let longest = self.availability.longest_gap(pool, &group.bare, end);
-        longest.map_or(Filter::NONE, |length| {
-            Filter::shorter_than(length + Micros::TICK)
-        })
+        longest.map_or(Micros::ZERO, |length| length + Micros::TICK)
     }
 
     fn check(&mut self, view: &mut View<'_>, start: &Start<'_>) -> Result<(), Filter> {

@@ -130,15 +130,20 @@ pub trait Plan {
         None
     }
 
-    /// A shortcut: of the jobs with this group of pools, those that could come to hold anything there
-    /// before `end`.
+    /// A shortcut: only a job shorter than this could come to hold anything that the proposal may use.
+    fn could_take_nodes(&mut self, _view: &mut View<'_>, _proposal: &Proposal<'_>) -> Micros {
+        Micros::NEVER
+    }
+
+    /// A shortcut: of the jobs with this group of pools, only those shorter than this could come to hold
+    /// anything there before `end`.
     fn could_start_before(
         &mut self,
         _view: &mut View<'_>,
         _group: &PoolGroup,
         _end: Micros,
-    ) -> Filter {
-        Filter::ALL
+    ) -> Micros {
+        Micros::NEVER
     }
 }
 

@@ -167,7 +167,7 @@ impl Bookings {
         {
             want.is_late = true;
             self.other.move_to(&self.gaps, end);
-            let plan = (&mut self.gaps, &self.bookings[..]);
+            let plan = (&self.gaps, &self.bookings[..]);
             search(&mut self.other, plan, &mut self.nodes, view, &want, last).then_some(())?;
         }
         std::mem::swap(&mut self.best, &mut self.other);
@@ -205,35 +205,42 @@ impl Bookings {
                 .for_each(|(_, pool, word)| self.booked.insert(pool, word));
             return 1;
         }
-        let jobs = most.min(search.count / want.count);
-        if jobs * want.count == search.count {
+        let jobs = most.min(search.count() / want.count);
+        if jobs * want.count == search.count() {
             // They take every node that has room, so there is nothing to choose.
-            (search.serving(&self.gaps)).for_each(|(pool, word, _)| self.booked.insert(pool, word));
+            for &pool in pools {
+                let nodes = search.serving(&self.gaps, pool).map(|(nodes, _)| nodes);
+                self.booked.extend(pool, nodes);
+            }
             return jobs;
         }
         // Placement sees the search's nodes alone, each as full as it will be then.
         let mut free = self.blank.what_if();
         self.nodes.clear();
-        for (pool, nodes, room) in search.serving(&self.gaps).rev() {
-            let new = nodes.masked(!self.nodes.of(pool).bits(nodes.index));
-            self.nodes.insert(pool, new);
-            if room.amount == free[pool].node().amount {
+        for &pool in pools {
+            let serving = || search.serving(&self.gaps, pool);
+            self.nodes.extend(pool, serving().map(|(nodes, _)| nodes));
+            if self.gaps.is_simple(pool) {
                 continue;
             }
-            let piece = free[pool].node().minus(room);
-            for node in new.nodes() {
-                free.take(
-                    &[],
-                    &[NodePart {
+            // Until the jobs are placed, `booked` has the nodes whose room is known.
+            for (nodes, room) in serving() {
+                let new = nodes.masked(!self.booked.of(pool).bits(nodes.index));
+                self.booked.insert(pool, new);
+                let piece = room.map_or_else(Piece::default, |room| free[pool].node().minus(room));
+                for node in new.nodes().take_while(|_| piece.amount.0 > 0) {
+                    let part = NodePart {
                         slice: 0,
                         pool,
                         node,
                         piece,
                         label: 0,
-                    }],
-                );
+                    };
+                    free.take(&[], &[part]);
+                }
             }
         }
+        self.booked.clear();
         let mut left = jobs;
         while left > 0 {
             left -= placer.place_many(&mut free, Usable::Only(&self.nodes), (pools, shape), left);
@@ -252,7 +259,7 @@ impl Bookings {
 #[inline]
 fn search(
     search: &mut Search,
-    (gaps, bookings): (&mut Gaps, &[Vec<(Span, Word)>]),
+    (gaps, bookings): (&Gaps, &[Vec<(Span, Word)>]),
     barred: &mut NodeSet,
     view: &mut View<'_>,
     want: &Want<'_>,
@@ -347,7 +354,7 @@ impl Plan for Bookings {
             } else {
                 std::mem::swap(&mut self.best, &mut self.other);
                 self.other.refresh(&self.gaps);
-                let plan = (&mut self.gaps, &self.bookings[..]);
+                let plan = (&self.gaps, &self.bookings[..]);
                 let is_found = search(&mut self.other, plan, &mut self.nodes, view, &want, last);
                 is_found.then(|| self.accept(view, want, last)).flatten()
             };
@@ -374,18 +381,38 @@ impl Plan for Bookings {
         }
     }
 
+    /// The nodes that are free for the proposal may all be booked soon after it. Only a job that fits
+    /// in before that could take one.
+    fn could_take_nodes(&mut self, view: &mut View<'_>, proposal: &Proposal<'_>) -> Micros {
+        self.load(view, proposal.pools);
+        let (now, step) = (view.cluster.now, self.settings.bf_resolution);
+        let end = now + proposal.longest.max(Micros::TICK);
+        // After a short closure, a booking could be rounded down to before the proposal's end.
+        let doubtful = now + proposal.longest + Micros::TICK..end.round_down(step) + step;
+        let mut last = now;
+        for &pool in proposal.pools {
+            for gap_end in self.gaps.ends_of_open(pool, now) {
+                if gap_end == Micros::NEVER || doubtful.contains(&gap_end) {
+                    return Micros::NEVER;
+                }
+                last = last.max(gap_end);
+            }
+        }
+        last - now
+    }
+
     fn could_start_before(
         &mut self,
         view: &mut View<'_>,
         group: &PoolGroup,
         end: Micros,
-    ) -> Filter {
+    ) -> Micros {
         self.load(view, &group.pools);
         // A booking's start is rounded down.
         let (now, step) = (view.cluster.now, self.settings.bf_resolution);
         let last = end.round_down(step) + step - Micros::TICK;
         let need = least_need(&group.bare);
-        Filter::shorter_than(self.gaps.longest(&group.pools, need, (now, last)))
+        self.gaps.longest(&group.pools, need, (now, last))
     }
 
     fn bar(&self, cluster: &State<'_>, proposal: &Proposal<'_>, barred: &mut NodeSet) {

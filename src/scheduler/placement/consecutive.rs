@@ -18,21 +18,21 @@ impl Placement for Consecutive {
         let runs = &mut *self.0.borrow_mut();
         runs.list(offer);
         while let Some(index) = runs.take_best(offer.needed) {
-            let run = &mut runs.all[index as usize];
+            let (pool, [start, end]) = (runs.pool_of(index), runs.bounds(index));
             // What is left of the shortest is the shortest still, so it serves further jobs too.
             loop {
-                let count = run.length.min(offer.needed);
-                offer.take_range(run.pool as PoolId, run.start..run.start + count);
-                (run.start, run.length) = (run.start + count, run.length - count);
+                let count = offer.needed.min(*end - *start);
+                offer.take_range(pool, *start..*start + count);
+                *start += count;
                 if offer.needed == 0 && !offer.go_on_to_next_job() {
                     return;
                 }
-                if run.length < offer.needed {
+                if *end - *start < offer.needed {
                     break;
                 }
             }
-            if run.length > 0 {
-                runs.file(index);
+            if let length @ 1.. = *end - *start {
+                runs.file(index, length);
             }
         }
     }
@@ -40,44 +40,52 @@ impl Placement for Consecutive {
 
 const NONE: u32 = u32::MAX;
 
-struct Run {
-    pool: u32,
-    start: u32,
-    length: u32,
-    /// The next run of the same length, if it is a short one.
-    next: u32,
-}
-
-/// The runs of nodes on offer. Backfill places thousands of jobs among dozens of short runs, so those
-/// are filed by their length and not sorted.
+/// The runs of nodes on offer, numbered from the lowest. Backfill places thousands of jobs among dozens
+/// of short runs, so those are filed by their length and not sorted.
 struct Runs {
-    /// Lowest first.
-    all: Vec<Run>,
+    /// The first node of each, and the one after its last.
+    edges: Vec<u32>,
+    /// Each pool, with the number of its first run.
+    pools: Vec<(u32, PoolId)>,
     /// A bit for each length below 64 that any run has, and by that length the lowest such run.
     short_lengths: u64,
     short: [u32; 64],
-    /// The length and the index of each other run, in order.
+    /// By short run, the next of the same length.
+    next: Vec<u32>,
+    /// The length and the number of each other run, in order.
     long: Vec<(u32, u32)>,
 }
 
 impl Default for Runs {
     fn default() -> Self {
         Self {
-            all: Vec::new(),
+            edges: Vec::new(),
+            pools: Vec::new(),
             short_lengths: 0,
             short: [NONE; 64],
+            next: Vec::new(),
             long: Vec::new(),
         }
     }
 }
 
 impl Runs {
+    fn bounds(&mut self, index: u32) -> &mut [u32; 2] {
+        &mut self.edges.as_chunks_mut().0[index as usize]
+    }
+
+    fn pool_of(&self, index: u32) -> PoolId {
+        let pool = self.pools.iter().rfind(|(first, _)| *first <= index);
+        pool.map_or(0, |pool| pool.1)
+    }
+
     fn list(&mut self, offer: &Offer<'_>) {
-        self.all.clear();
-        let wanted = &mut (offer.needed, offer.further_jobs);
+        self.edges.clear();
+        self.pools.clear();
         offer.region.pools.iter().any(|&pool| {
+            self.pools.push((self.edges.len() as u32 / 2, pool));
             if offer.is_whole {
-                return self.add(pool, offer.idle_nodes(pool), wanted);
+                return self.add(offer.idle_nodes(pool), offer);
             }
             let mut words = SmallVec::<[Word; 16]>::from_iter(offer.idle_nodes(pool));
             for node in offer.mixed_nodes(pool) {
@@ -86,55 +94,53 @@ impl Runs {
                     Err(index) => words.insert(index, Word::of(node)),
                 }
             }
-            self.add(pool, words.into_iter(), wanted)
+            self.add(words.into_iter(), offer)
         });
-        (self.short_lengths, self.short) = (0, [NONE; 64]);
+        let (runs, mut short_lengths) = (self.edges.as_chunks().0, 0);
+        self.short = [NONE; 64];
+        self.next.resize(runs.len().max(self.next.len()), NONE);
         self.long.clear();
-        for (index, run) in self.all.iter_mut().enumerate().rev() {
-            match self.short.get_mut(run.length as usize) {
+        for (index, ([start, end], next)) in runs.iter().zip(&mut self.next).enumerate().rev() {
+            match self.short.get_mut((end - start) as usize) {
                 Some(first) => {
-                    run.next = std::mem::replace(first, index as u32);
-                    self.short_lengths |= 1 << run.length;
+                    *next = std::mem::replace(first, index as u32);
+                    short_lengths |= 1 << (end - start);
                 }
-                None => self.long.push((run.length, index as u32)),
+                None => self.long.push((end - start, index as u32)),
             }
         }
+        self.short_lengths = short_lengths;
         self.long.sort_unstable();
     }
 
-    /// Adds a pool's runs. It stops and returns `true` once it has a run of just the `needed` length
-    /// and so many `further` ones, since no later run would be chosen.
+    /// Adds a pool's runs. It may stop and return `true` once each job has a run that is just long
+    /// enough, since no later one would be chosen.
     #[inline]
-    fn add(
-        &mut self,
-        pool: PoolId,
-        words: impl Iterator<Item = Word>,
-        (needed, further): &mut (u32, u32),
-    ) -> bool {
-        let mut end = None;
+    fn add(&mut self, words: impl Iterator<Item = Word>, offer: &Offer<'_>) -> bool {
+        // The node after the last word's, and whether a run reaches up to it.
+        let (mut reached, mut is_open) = (0, false);
+        let mut next_check = 2 * self.edges.len() + 16;
         for word in words {
-            for nodes in word.runs() {
-                let length = nodes.end - nodes.start;
-                let goes_on = end.replace(nodes.end) == Some(nodes.start);
-                match self.all.last_mut() {
-                    Some(last) if goes_on => {
-                        last.length += length;
-                        continue;
-                    }
-                    Some(last) if last.length == *needed => match further.checked_sub(1) {
-                        Some(left) => *further = left,
-                        None => return true,
-                    },
-                    _ => {}
+            let first = word.index * 64;
+            if is_open && first > reached {
+                self.edges.push(reached);
+                is_open = false;
+            }
+            let edges = word.bits ^ (word.bits << 1 | u64::from(is_open));
+            for edge in Word::all_at(word.index).masked(edges).nodes() {
+                self.edges.push(edge);
+            }
+            (reached, is_open) = (first + 64, word.bits >> 63 == 1);
+            if self.edges.len() >= next_check {
+                next_check *= 4;
+                let runs = self.edges.as_chunks().0.iter();
+                let exact = runs.filter(|[start, end]| end - start == offer.needed);
+                if exact.count() > offer.further_jobs as usize {
+                    return true;
                 }
-                self.all.push(Run {
-                    pool: pool as u32,
-                    start: nodes.start,
-                    length,
-                    next: NONE,
-                });
             }
         }
+        self.edges.extend(is_open.then_some(reached));
         false
     }
 
@@ -152,25 +158,24 @@ impl Runs {
         };
         let first = &mut self.short[length as usize];
         let index = *first;
-        *first = self.all[index as usize].next;
+        *first = self.next[index as usize];
         self.short_lengths ^= u64::from(*first == NONE) << length;
         Some(index)
     }
 
     /// Puts back what is left of a run.
-    fn file(&mut self, index: u32) {
-        let length = self.all[index as usize].length;
+    fn file(&mut self, index: u32, length: u32) {
         let Some(mut link) = self.short.get_mut(length as usize) else {
             let place = self.long.partition_point(|&run| run < (length, index));
             return self.long.insert(place, (length, index));
         };
         let (mut before, mut after) = (None, *link);
         while after < index {
-            (before, after) = (Some(after), self.all[after as usize].next);
+            (before, after) = (Some(after), self.next[after as usize]);
         }
-        self.all[index as usize].next = after;
+        self.next[index as usize] = after;
         if let Some(before) = before {
-            link = &mut self.all[before as usize].next;
+            link = &mut self.next[before as usize];
         }
         *link = index;
         self.short_lengths |= 1 << length;

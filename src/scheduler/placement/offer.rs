@@ -128,15 +128,8 @@ impl<'a> Offer<'a> {
 
     /// Takes the word's nodes, lowest first, as far as any are needed. They must be on offer.
     #[inline(always)]
-    pub(super) fn take_lowest(&mut self, pool: PoolId, mut word: Word) {
-        let mut count = if word.bits == u64::MAX {
-            64
-        } else {
-            word.count()
-        };
-        if count > self.needed {
-            (word, count) = (word.lowest(self.needed), self.needed);
-        }
+    pub(super) fn take_lowest(&mut self, pool: PoolId, word: Word) {
+        let (word, count) = at_most(word, self.needed);
         self.take_all(pool, word, count);
     }
 
@@ -194,7 +187,24 @@ impl<'a> Offer<'a> {
     /// The same for the pool's empty nodes.
     #[inline(never)]
     pub(super) fn take_idle(&mut self, pool: PoolId) {
-        self.take_from(pool, self.idle_nodes(pool));
+        let mut words = self.idle_nodes(pool);
+        if !self.is_whole {
+            return self.take_from(pool, words);
+        }
+        let (slice, mut needed) = (self.slice, self.needed);
+        while needed > 0
+            && let Some(word) = words.next()
+        {
+            let (word, count) = at_most(word, needed);
+            needed -= count;
+            self.allocation.whole.push(WholeNodes {
+                slice,
+                pool,
+                word,
+                count,
+            });
+        }
+        self.needed = needed;
     }
 
     /// The same for consecutive nodes.
@@ -207,5 +217,18 @@ impl<'a> Offer<'a> {
             self.take_all(pool, Word::all_at(first / 64).masked(bits), count);
             first += count;
         }
+    }
+}
+
+/// The word's lowest nodes, and how many they are.
+#[inline(always)]
+fn at_most(word: Word, most: u32) -> (Word, u32) {
+    match if word.bits == u64::MAX {
+        64
+    } else {
+        word.count()
+    } {
+        count if count <= most => (word, count),
+        _ => (word.lowest(most), most),
     }
 }

@@ -161,7 +161,7 @@ impl Profile {
                 .iter()
                 .fold(i32::MAX, |lowest, &level| lowest.min(level));
             if lowest < size {
-                first += levels.iter().rposition(|&level| level < size)?;
+                first += last_below(levels, size)?;
                 continue;
             }
             first = self.split_at(first, start);
@@ -260,13 +260,26 @@ fn replace<T: Copy>(list: &mut Vec<T>, old: Range<usize>, new: &[T]) {
     list[old.start..][..new.len()].copy_from_slice(new);
 }
 
+fn last_below(levels: &[i32], least: i32) -> Option<usize> {
+    let blocks = levels.as_rchunks::<BLOCK>().1.iter().rev();
+    let clear = blocks.take_while(|block| has_no_negative(block, |level| level - least));
+    let rest = &levels[..levels.len() - BLOCK * clear.count()];
+    rest.iter().rposition(|&level| level < least)
+}
+
+const BLOCK: usize = 16;
+
 /// Or-ing the signs of a block of levels needs no branch, so it runs on vector instructions.
+#[inline]
+fn has_no_negative(block: &[i32; BLOCK], of: impl Fn(i32) -> i32) -> bool {
+    block.iter().fold(0, |signs, &level| signs | of(level)) >= 0
+}
+
 fn first_negative(levels: &[i32], of: impl Fn(i32) -> i32) -> Option<usize> {
-    const BLOCK: usize = 16;
     let blocks = levels.as_chunks::<BLOCK>().0.iter();
     let clear = BLOCK
         * blocks
-            .take_while(|block| block.iter().fold(0, |signs, &level| signs | of(level)) >= 0)
+            .take_while(|block| has_no_negative(block, &of))
             .count();
     levels[clear..]
         .iter()

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use crate::cluster::{BitSet, Future, NodeSet, Piece, Span, Word};
 use crate::model::{Micros, Pool, PoolId};
-use pool::{Cut, PoolGaps};
+use pool::{Cut, GapAt, PoolGaps};
 pub use search::Search;
 
 /// The gaps of all pools that begin within the backfill window.
@@ -19,8 +19,9 @@ pub struct Gaps {
     pub first_left_out: Micros,
     /// For the gaps that are open now, and for those that begin by a later time.
     lengths: [Lengths; 2],
-    /// A buffer.
+    /// Buffers.
     nodes: NodeSet,
+    to_cut: Vec<GapAt>,
 }
 
 /// How long the gaps are that have room for a piece and begin by a time.
@@ -43,6 +44,7 @@ impl Gaps {
             first_left_out: Micros::NEVER,
             lengths: Default::default(),
             nodes: NodeSet::new(pools),
+            to_cut: Vec::new(),
         }
     }
 
@@ -62,6 +64,11 @@ impl Gaps {
 
     pub fn is_loaded(&self, pool: PoolId) -> bool {
         self.pools[pool].is_loaded
+    }
+
+    /// Whether no node of the pool is partly held, or closed for a while.
+    pub fn is_simple(&self, pool: PoolId) -> bool {
+        self.pools[pool].is_simple
     }
 
     /// Works out a pool's gaps, if attempts end when expected and no node comes back into service.
@@ -84,14 +91,14 @@ impl Gaps {
             return;
         }
         let (gaps, cut) = (&mut self.pools[pool], Cut::EndAt(span.start));
-        match search.filter(|_| gaps.is_simple) {
-            Some(search) => {
-                let in_pool = search.serving.iter().filter(|it| it.pool as PoolId == pool);
-                gaps.to_cut.extend(in_pool.map(|it| (it.start, it.id)));
+        let listed = match search.filter(|_| gaps.is_simple) {
+            Some(search) => search.serving_in(pool),
+            None => {
+                gaps.list_to_cut(nodes, span.end, &cut, &mut self.to_cut);
+                &self.to_cut
             }
-            None => gaps.list_to_cut(nodes, span.end, &cut),
-        }
-        let is_left_out = gaps.cut(nodes, &cut, span.end, self.last);
+        };
+        let is_left_out = gaps.cut(listed, (nodes, &cut), span.end, self.last);
         self.note_change(is_left_out.then_some(span.end));
     }
 
@@ -131,10 +138,17 @@ impl Gaps {
         words.for_each(|word| self.nodes.insert(pool, word));
         if !self.nodes.is_clear() {
             let (gaps, nodes) = (&mut self.pools[pool], self.nodes.of(pool));
-            gaps.list_to_cut(nodes, by, cut);
-            let is_left_out = gaps.cut(nodes, cut, until, self.last);
+            gaps.list_to_cut(nodes, by, cut, &mut self.to_cut);
+            let is_left_out = gaps.cut(&self.to_cut, (nodes, cut), until, self.last);
             self.note_change(is_left_out.then_some(until));
         }
+    }
+
+    /// The ends of the gaps that are open now.
+    pub fn ends_of_open(&self, pool: PoolId, now: Micros) -> impl Iterator<Item = Micros> {
+        let gaps = &self.pools[pool];
+        let begun = gaps.steps.iter().take_while(move |step| step.start <= now);
+        begun.flat_map(|step| gaps.gaps_of(step).map(|(_, gap)| gap.end))
     }
 
     /// The length that an attempt must stay under, for `needed` nodes to have room for the piece from
@@ -158,20 +172,20 @@ impl Gaps {
         if list.is_empty() {
             let mut endless = 0;
             for gaps in pools.iter().map(|&pool| &self.pools[pool]) {
+                let holds = gaps.holds(&piece);
                 for step in gaps.steps.iter().take_while(|step| step.start <= last) {
                     let start = step.start.max(now);
-                    if step.end <= start {
-                        continue;
-                    }
-                    for (_, gap) in gaps.gaps_of(step) {
-                        if gap.end <= start || !piece.fits_in(gaps.room(gap)) {
-                            continue;
+                    if step.last_end > start || !gaps.is_simple {
+                        for (_, gap) in gaps.gaps_of(step) {
+                            match list.last_mut() {
+                                _ if gap.end <= start || !holds(gap) => {}
+                                _ if gap.end == Micros::NEVER => endless += gap.count,
+                                Some(alike) if alike.0 == gap.end - start => alike.1 += gap.count,
+                                _ => list.push((gap.end - start, gap.count)),
+                            }
                         }
-                        match list.last_mut() {
-                            _ if gap.end == Micros::NEVER => endless += gap.count,
-                            Some(alike) if alike.0 == gap.end - start => alike.1 += gap.count,
-                            _ => list.push((gap.end - start, gap.count)),
-                        }
+                    } else {
+                        endless += step.endless;
                     }
                     if endless >= needed {
                         lengths.endless = endless;

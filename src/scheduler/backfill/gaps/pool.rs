@@ -36,9 +36,27 @@ impl Gap {
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub start: Micros,
-    /// None of them ends later.
-    pub end: Micros,
+    /// The nodes of those that have no end. None of the others ends after `last_end`.
+    pub endless: u32,
+    pub last_end: Micros,
     first: u32,
+}
+
+impl Step {
+    #[inline]
+    fn count(&mut self, end: Micros, nodes: u32) {
+        match end {
+            Micros::NEVER => self.endless += nodes,
+            _ => self.last_end = self.last_end.max(end),
+        }
+    }
+}
+
+/// Where a gap is. New steps begin later than any gap that is named so, and do not move its step.
+#[derive(Clone, Copy)]
+pub struct GapAt {
+    pub step: u32,
+    pub id: u32,
 }
 
 /// What becomes of the gaps on some nodes.
@@ -71,8 +89,6 @@ pub struct PoolGaps {
     rooms: Vec<Piece>,
     /// By word of nodes, the gap that a batch last added there.
     latest: Vec<u32>,
-    /// The starts and ids of the gaps for [`Self::cut`], in order.
-    pub to_cut: Vec<(Micros, u32)>,
     /// Buffers: by node, its room so far; and the nodes whose gap has resumed after a cut.
     node_rooms: Vec<Piece>,
     resumed: BitSet,
@@ -88,15 +104,30 @@ impl PoolGaps {
             all: Vec::new(),
             rooms: vec![Piece::node_of(pool)],
             latest: vec![NONE; pool.nodes.div_ceil(u64::BITS) as usize],
-            to_cut: Vec::new(),
             node_rooms: Vec::new(),
             resumed: BitSet::empty(pool.nodes),
         }
     }
 
+    /// The room of a gap on a node that is partly held.
     #[inline]
-    pub fn room(&self, gap: &Gap) -> &Piece {
+    pub fn room_if_mixed(&self, gap: &Gap) -> Option<&Piece> {
+        (gap.room != WHOLE).then(|| self.room(gap))
+    }
+
+    #[inline]
+    fn room(&self, gap: &Gap) -> &Piece {
         &self.rooms[gap.room as usize]
+    }
+
+    /// Tells the gaps that have room for a piece.
+    #[inline]
+    pub fn holds<'a>(&'a self, piece: &'a Piece) -> impl Fn(&Gap) -> bool + 'a {
+        let fits_whole = piece.fits_in(&self.rooms[WHOLE as usize]);
+        move |gap| match gap.room {
+            WHOLE => fits_whole,
+            _ => piece.fits_in(self.room(gap)),
+        }
     }
 
     /// A step's gaps, with their ids. Of one node's, that with more room comes later.
@@ -107,12 +138,6 @@ impl PoolGaps {
             let gap = self.all.get(next as usize)?;
             Some((std::mem::replace(&mut next, gap.next), gap))
         })
-    }
-
-    /// How many steps begin by `time`.
-    #[inline]
-    pub fn count_by(&self, time: Micros) -> usize {
-        self.steps.partition_point(|step| step.start <= time)
     }
 
     /// Works out the gaps that begin by `last`, if attempts end when expected and no node comes back
@@ -179,8 +204,13 @@ impl PoolGaps {
 
     #[inline]
     fn new_step(&mut self, place: usize, start: Micros) -> Batch {
-        let (end, first) = (Micros::ZERO, NONE);
-        self.steps.insert(place, Step { start, end, first });
+        let step = Step {
+            start,
+            endless: 0,
+            last_end: Micros::ZERO,
+            first: NONE,
+        };
+        self.steps.insert(place, step);
         self.batch_at(place)
     }
 
@@ -207,6 +237,8 @@ impl PoolGaps {
         if count == 0 {
             return;
         }
+        let step = &mut self.steps[batch.step];
+        step.count(end, count);
         let (id, latest) = (
             self.all.len() as u32,
             &mut self.latest[nodes.index as usize],
@@ -220,8 +252,6 @@ impl PoolGaps {
             return;
         }
         *latest = id;
-        let step = &mut self.steps[batch.step];
-        step.end = step.end.max(end);
         let before = self
             .all
             .get_mut(std::mem::replace(&mut batch.last, id) as usize);
@@ -236,26 +266,35 @@ impl PoolGaps {
         });
     }
 
-    /// Lists in `to_cut` the gaps on these nodes that begin by `time`, and that the cut would change.
-    pub fn list_to_cut(&mut self, nodes: &BitSet, time: Micros, cut: &Cut) {
+    /// Lists in order the gaps on these nodes that begin by `time`, and that the cut would change.
+    pub fn list_to_cut(&self, nodes: &BitSet, time: Micros, cut: &Cut, list: &mut Vec<GapAt>) {
         let (Cut::EndAt(from) | Cut::Take(_, from)) = *cut;
-        let mut to_cut = std::mem::take(&mut self.to_cut);
+        list.clear();
         let begun = self.steps.iter().take_while(|step| step.start <= time);
-        for step in begun.filter(|step| step.end > from) {
+        for (place, step) in (0..).zip(begun) {
+            if step.endless == 0 && step.last_end <= from {
+                continue;
+            }
             for (id, gap) in self.gaps_of(step) {
                 if nodes.common(gap.nodes()).bits != 0 && gap.end > from {
-                    to_cut.push((step.start, id));
+                    list.push(GapAt { step: place, id });
                 }
             }
         }
-        self.to_cut = to_cut;
     }
 
-    /// Cuts those gaps of `to_cut` that lie on `nodes`, and from `until` gives the nodes back what they
+    /// Cuts those of the listed gaps that lie on `nodes`, and from `until` gives the nodes back what they
     /// had. Returns whether that was left out, since it lies past `last`.
-    pub fn cut(&mut self, nodes: &BitSet, cut: &Cut, until: Micros, last: Micros) -> bool {
+    #[inline]
+    pub fn cut(
+        &mut self,
+        listed: &[GapAt],
+        (nodes, cut): (&BitSet, &Cut),
+        until: Micros,
+        last: Micros,
+    ) -> bool {
         let (mut batch, mut is_left_out) = (None, false);
-        while let Some((start, id)) = self.to_cut.pop() {
+        for &GapAt { step, id } in listed.iter().rev() {
             let gap = self.all[id as usize];
             let part = nodes.common(gap.nodes());
             if part.bits == 0 {
@@ -282,11 +321,15 @@ impl PoolGaps {
                     left => (gap.end, self.add_room(left)),
                 },
             };
-            let is_void = end <= start || start == until;
+            let step = &mut self.steps[step as usize];
+            let is_void = end <= step.start || step.start == until;
+            let end = if is_void { Micros::ZERO } else { end };
+            step.endless -= if gap.end == Micros::NEVER { count } else { 0 };
+            step.count(end, count);
             let new_id = self.all.len() as u32;
             let kept = &mut self.all[id as usize];
             if count == gap.count {
-                (kept.end, kept.room) = (if is_void { Micros::ZERO } else { end }, room);
+                (kept.end, kept.room) = (end, room);
                 continue;
             }
             (kept.bits, kept.count) = (gap.bits ^ part.bits, gap.count - count);
