@@ -104,6 +104,69 @@ impl Word {
     }
 }
 
+/// The words of a [`BitSet`] that have members in a range.
+pub struct WordsIn<'a> {
+    /// As far as the range reaches.
+    words: &'a [u64],
+    in_use: &'a [u64],
+    /// Of the 64 words from `base`, those that are in use and yet to come.
+    base: u32,
+    ahead: u64,
+    nodes: Range<u32>,
+    /// The words that lie wholly in `nodes`.
+    whole: Range<u32>,
+    /// If it has words: another set, and the bits to flip in it, which gives the nodes to keep.
+    mask: &'a [u64],
+    flip: u64,
+}
+
+impl<'a> WordsIn<'a> {
+    /// Only the nodes that are in this set too.
+    #[inline]
+    pub fn only(self, set: &'a BitSet) -> Self {
+        let mask = &set.words;
+        Self { mask, ..self }
+    }
+
+    #[inline]
+    pub fn except(self, set: &'a BitSet) -> Self {
+        let flip = u64::MAX;
+        Self {
+            flip,
+            ..self.only(set)
+        }
+    }
+}
+
+impl Iterator for WordsIn<'_> {
+    type Item = Word;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Word> {
+        loop {
+            while self.ahead == 0 {
+                if self.base as usize + 64 >= self.words.len() {
+                    return None;
+                }
+                self.base += 64;
+                self.ahead = self.in_use[self.base as usize / 64];
+            }
+            let index = self.base + self.ahead.trailing_zeros();
+            let mut word = Word::all_at(index).masked(*self.words.get(index as usize)?);
+            self.ahead &= self.ahead - 1;
+            if let Some(mask) = self.mask.get(index as usize) {
+                word = word.masked(mask ^ self.flip);
+            }
+            if !self.whole.contains(&index) {
+                word = word.clipped(&self.nodes);
+            }
+            if word.bits != 0 {
+                return Some(word);
+            }
+        }
+    }
+}
+
 /// A bitset with a second level that marks the words in use, so that empty stretches cost little.
 #[derive(Clone, Debug, Default)]
 pub struct BitSet {
@@ -148,9 +211,18 @@ impl BitSet {
         self.common(Word::of(node)).bits != 0
     }
 
+    #[inline]
     pub fn insert(&mut self, word: Word) {
-        self.words[word.index as usize] |= word.bits;
-        self.in_use[word.index as usize / 64] |= u64::from(word.bits != 0) << (word.index % 64);
+        self.extend([word]);
+    }
+
+    #[inline]
+    pub fn extend(&mut self, words: impl IntoIterator<Item = Word>) {
+        let (all, in_use) = (&mut self.words[..], &mut self.in_use[..]);
+        for Word { index, bits } in words {
+            all[index as usize] |= bits;
+            in_use[index as usize / 64] |= u64::from(bits != 0) << (index % 64);
+        }
     }
 
     pub fn remove(&mut self, word: Word) {
@@ -180,41 +252,23 @@ impl BitSet {
 
     /// The members inside `nodes`, lowest first, in words that are not empty.
     #[inline]
-    pub fn words_in(&self, nodes: Range<u32>) -> impl Iterator<Item = Word> + '_ {
-        let first = nodes.start / 64;
-        let end = if nodes.is_empty() {
-            0
-        } else {
-            nodes.end.div_ceil(64).min(self.words.len() as u32)
+    pub fn words_in(&self, nodes: Range<u32>) -> WordsIn<'_> {
+        let end = match nodes.is_empty() {
+            true => 0,
+            false => nodes.end.div_ceil(64).min(self.words.len() as u32),
         };
-        let mut group = first / 64;
-        let mut ahead = self.in_use.get(group as usize).unwrap_or(&0) & u64::MAX << (first % 64);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                loop {
-                    while ahead == 0 {
-                        if (group + 1) * 64 >= end {
-                            return None;
-                        }
-                        group += 1;
-                        ahead = self.in_use[group as usize];
-                    }
-                    let index = group * 64 + ahead.trailing_zeros();
-                    if index >= end {
-                        return None;
-                    }
-                    ahead &= ahead - 1;
-                    let mut word = self.common(Word::all_at(index));
-                    if index * 64 < nodes.start || index * 64 + 64 > nodes.end {
-                        word = word.clipped(&nodes);
-                    }
-                    if word.bits != 0 {
-                        return Some(word);
-                    }
-                }
-            },
-        )
+        let first = nodes.start / 64;
+        let in_use = self.in_use.get(first as usize / 64).unwrap_or(&0);
+        WordsIn {
+            words: &self.words[..end as usize],
+            in_use: &self.in_use,
+            base: first / 64 * 64,
+            ahead: in_use & u64::MAX << (first % 64),
+            whole: nodes.start.div_ceil(64)..nodes.end / 64,
+            nodes,
+            mask: &[],
+            flip: 0,
+        }
     }
 
     #[inline]

@@ -20,9 +20,9 @@ pub trait Space {
         piece: &'a Piece,
     ) -> impl Iterator<Item = u64> + 'a;
 
-    /// Whether any node of the pool has room for `piece`.
-    fn has_place(&self, pool: PoolId, piece: &Piece) -> bool {
-        self.whole(pool, 0..u32::MAX) > 0 || self.places(pool, 0..u32::MAX, piece).next().is_some()
+    /// Whether any of these nodes has room for `piece`.
+    fn has_place(&self, pool: PoolId, nodes: Range<u32>, piece: &Piece) -> bool {
+        self.whole(pool, nodes.clone()) > 0 || self.places(pool, nodes, piece).next().is_some()
     }
 
     /// Whether the accelerators alone rule the shape out; a shortcut, which may always say no.
@@ -35,7 +35,7 @@ pub trait Space {
         match *pools {
             [pool] if shape.is_plain() => self.whole(pool, 0..u32::MAX) >= shape.whole_nodes(),
             _ if shape.is_one_part() => {
-                (pools.iter()).any(|&pool| self.has_place(pool, &shape.small.piece))
+                (pools.iter()).any(|&pool| self.has_place(pool, 0..u32::MAX, &shape.small.piece))
             }
             _ => self.fits_by_region(pools, shape),
         }
@@ -73,7 +73,24 @@ pub trait Space {
     }
 
     /// How many slices fit in one region, counting no further than `wanted`.
+    #[inline]
     fn slices_in(&self, region: &Region<'_>, shape: &Shape, wanted: u32) -> u32 {
+        let nodes = region.nodes.clone();
+        match (region.pools, shape.large.count, shape.small.count) {
+            _ if shape.blocks.is_some() => self.count_slices(region, shape, wanted),
+            (&[pool], 0, _) if wanted == 1 => {
+                self.has_place(pool, nodes, &shape.small.piece).into()
+            }
+            (&[pool], large, 0) if shape.is_whole(&shape.large.piece) => {
+                wanted.min(self.whole(pool, nodes) / large)
+            }
+            _ => self.count_slices(region, shape, wanted),
+        }
+    }
+
+    /// The same for any shape.
+    #[inline(never)]
+    fn count_slices(&self, region: &Region<'_>, shape: &Shape, wanted: u32) -> u32 {
         if let Some(blocks) = shape.blocks {
             let needed = wanted as usize * blocks.per_slice as usize;
             return self.free_blocks(region, shape, blocks).take(needed).count() as u32

@@ -23,12 +23,38 @@ pub struct Forecast {
     cursors: Vec<Micros>,
     /// By pool, its attempts in order of expected end.
     ends: Vec<BTreeSet<(Micros, Slot)>>,
-    /// By pool, once they have been asked for: the same ends as a flat list, which is quick to go
-    /// through, each with the accelerators that it frees.
-    releases: Vec<Option<Vec<(Micros, Amount)>>>,
+    /// By pool, once they have been asked for: the same ends as flat lists, which are quick to go through.
+    releases: Vec<Option<Releases>>,
     not_entered: NotEntered,
     /// A buffer.
     barred: NodeSet,
+}
+
+/// The times at which attempts end, in order, and the whole accelerators that each frees.
+#[derive(Clone, Debug, Default)]
+pub struct Releases {
+    pub times: Vec<Micros>,
+    pub counts: Vec<i32>,
+}
+
+impl Releases {
+    /// What an attempt takes now is released at its end.
+    fn change(&mut self, end: Micros, held: Amount, change: Change) {
+        let count = (held.0 / Amount::UNIT) as i32;
+        match (self.times.binary_search(&end), change) {
+            _ if count == 0 => {}
+            (Err(index), _) => {
+                self.times.insert(index, end);
+                self.counts.insert(index, count);
+            }
+            (Ok(index), Change::Take) => self.counts[index] += count,
+            (Ok(index), Change::Give) if self.counts[index] > count => self.counts[index] -= count,
+            (Ok(index), Change::Give) => {
+                self.times.remove(index);
+                self.counts.remove(index);
+            }
+        }
+    }
 }
 
 /// An attempt whose earliest start is wanted.
@@ -94,8 +120,7 @@ impl Forecast {
     fn change(&mut self, attempt: &Attempt, change: Change) {
         for &pool in &attempt.pools {
             if let Some(releases) = &mut self.releases[pool] {
-                change_release(
-                    releases,
+                releases.change(
                     attempt.expected_end(),
                     attempt.held_in(pool, &self.capacity[pool]),
                     change,
@@ -122,12 +147,11 @@ impl Forecast {
     }
 
     /// What becomes free in a pool at each time, on nodes that are open or not.
-    pub fn releases(&mut self, pool: PoolId, attempts: &Attempts) -> &[(Micros, Amount)] {
+    pub fn releases(&mut self, pool: PoolId, attempts: &Attempts) -> &Releases {
         self.releases[pool].get_or_insert_with(|| {
-            let mut releases = Vec::new();
+            let mut releases = Releases::default();
             for &(end, slot) in &self.ends[pool] {
-                change_release(
-                    &mut releases,
+                releases.change(
                     end,
                     attempts[slot].held_in(pool, &self.capacity[pool]),
                     Change::Take,
@@ -260,21 +284,5 @@ impl Forecast {
             }
         }
         None
-    }
-}
-
-/// What an attempt takes now is released at its end.
-fn change_release(releases: &mut Vec<(Micros, Amount)>, end: Micros, held: Amount, change: Change) {
-    if held.0 == 0 {
-        return;
-    }
-    match (
-        releases.binary_search_by_key(&end, |release| release.0),
-        change,
-    ) {
-        (Err(index), _) => releases.insert(index, (end, held)),
-        (Ok(index), Change::Take) => releases[index].1.0 += held.0,
-        (Ok(index), Change::Give) if releases[index].1 == held => _ = releases.remove(index),
-        (Ok(index), Change::Give) => releases[index].1.0 -= held.0,
     }
 }

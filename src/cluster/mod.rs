@@ -35,7 +35,7 @@ pub use calendar::{Closure, Span};
 pub use capacity::{Capacity, WhatIf};
 pub use classes::{Class, ClassId, PoolGroup, Request};
 pub use fit::{Region, Space};
-pub use forecast::Question;
+pub use forecast::{Question, Releases};
 pub use job::Job;
 pub use limits::{Freed, LimitId, LimitSet};
 pub use queue::{Filing, Group, Head, LaneId, LaneKey};

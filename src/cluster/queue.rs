@@ -127,6 +127,12 @@ impl Queue {
         (self.lanes[lane as usize].size, self.treaps.length(slot))
     }
 
+    /// A waiting job's length, if it is known to be the same wherever it is placed.
+    #[inline]
+    pub fn fixed_length(&self, slot: Slot) -> Option<Micros> {
+        self.treaps.fixed_length(slot)
+    }
+
     /// The least that an attempt of any of the lane's jobs would be expected to last.
     #[inline]
     pub fn shortest(&self, lane: LaneId) -> Micros {
@@ -136,8 +142,10 @@ impl Queue {
     /// How many of the lane's jobs rank before `rank`.
     pub fn count_before(&self, lane: LaneId, rank: Rank) -> u32 {
         let lane = &self.lanes[lane as usize];
-        self.treaps
-            .count_until(lane.tree, |job| lane.in_queue(job) >= rank)
+        match lane.term {
+            Term::Add(0) => self.treaps.count_until(lane.tree, |job| job >= rank),
+            _ => (self.treaps).count_until(lane.tree, |job| lane.in_queue(job) >= rank),
+        }
     }
 
     /// The heads that rank before `rank`.
@@ -163,9 +171,10 @@ impl Queue {
     #[inline]
     pub fn next(&self, id: LaneId, after: Rank, filter: &Filter) -> Option<(Rank, Slot)> {
         let lane = &self.lanes[id as usize];
-        let slot = self
-            .treaps
-            .next(lane.tree, |job| lane.in_queue(job) > after, filter)?;
+        let slot = match lane.term {
+            Term::Add(0) => self.treaps.next(lane.tree, |job| job > after, filter),
+            _ => (self.treaps).next(lane.tree, |job| lane.in_queue(job) > after, filter),
+        }?;
         Some((self.rank(id, slot), slot))
     }
 

@@ -191,6 +191,11 @@ impl QuotaTree {
         self.members.len()
     }
 
+    /// Whether an account could use so much of a flavor if nothing else ran.
+    pub fn could_ever_hold(&self, id: AccountId, flavor: FlavorId, amounts: Amounts) -> bool {
+        (0..3).all(|it| amounts[it] <= self.cell(id, flavor, it).potential)
+    }
+
     pub fn is_cohort(&self, id: AccountId) -> bool {
         self.members[id].height > 0
     }

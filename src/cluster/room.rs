@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bitset::{BitSet, Word};
+use super::bitset::{BitSet, Word, WordsIn};
 use super::capacity::Capacity;
 use super::count_step;
 use super::fit::Space;
@@ -59,7 +59,7 @@ impl NodeSet {
         if !std::mem::replace(is_listed, true) {
             self.pools.push(pool);
         }
-        words.into_iter().for_each(|word| set.insert(word));
+        set.extend(words);
     }
 
     pub fn remove(&mut self, pool: PoolId, word: Word) {
@@ -135,27 +135,13 @@ pub struct PoolRoom<'a> {
 impl<'a> PoolRoom<'a> {
     /// The usable members of `set` among `nodes`, lowest first.
     #[inline(always)]
-    fn usable_in(self, set: &'a BitSet, nodes: Range<u32>) -> impl Iterator<Item = Word> + 'a {
-        // A list of allowed nodes is usually the shorter of the two.
-        let (source, mask, flip) = match self.usable {
-            Usable::All => (set, None, 0),
-            Usable::Except(barred) => (set, Some(barred.of(self.id)), u64::MAX),
-            Usable::Only(allowed) => (allowed.of(self.id), Some(set), 0),
-        };
-        let mut words = source.words_in(nodes);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                loop {
-                    let word = words.next()?;
-                    let word =
-                        word.masked(mask.map_or(u64::MAX, |mask| mask.bits(word.index) ^ flip));
-                    if word.bits != 0 {
-                        return Some(word);
-                    }
-                }
-            },
-        )
+    fn usable_in(self, set: &'a BitSet, nodes: Range<u32>) -> WordsIn<'a> {
+        match self.usable {
+            Usable::All => set.words_in(nodes),
+            Usable::Except(barred) => set.words_in(nodes).except(barred.of(self.id)),
+            // A list of allowed nodes is usually the shorter of the two.
+            Usable::Only(allowed) => allowed.of(self.id).words_in(nodes).only(set),
+        }
     }
 
     fn is_usable(self, node: u32) -> bool {
@@ -282,10 +268,10 @@ impl Space for Room<'_> {
     }
 
     #[inline]
-    fn has_place(&self, pool: PoolId, piece: &Piece) -> bool {
+    fn has_place(&self, pool: PoolId, nodes: Range<u32>, piece: &Piece) -> bool {
         let room = self.pool(pool);
         room.capacity.free() >= piece.amount
-            && (room.count_idle(0..u32::MAX) > 0 || room.first_mixed(0..u32::MAX, piece).is_some())
+            && (room.count_idle(nodes.clone()) > 0 || room.first_mixed(nodes, piece).is_some())
     }
 
     #[inline]

@@ -193,6 +193,12 @@ impl State<'_> {
             .expected
     }
 
+    /// The same for a job in the queue, which mostly knows it.
+    #[inline]
+    pub fn queued_length(&self, slot: Slot, pool: PoolId, shape: &Shape) -> Micros {
+        (self.queue.fixed_length(slot)).unwrap_or_else(|| self.planned_length(slot, pool, shape))
+    }
+
     /// The least that the job's next attempt could be expected to last in any of its pools.
     pub fn least_length(&self, slot: Slot) -> Micros {
         self.least_over_groups(slot, |group| {

@@ -97,6 +97,12 @@ impl Treaps {
     }
 
     #[inline]
+    pub fn fixed_length(&self, slot: Slot) -> Option<Micros> {
+        let entry = &self.entries[slot as usize];
+        entry.is_length_fixed.then_some(entry.length)
+    }
+
+    #[inline]
     pub fn shortest(&self, tree: Tree) -> Micros {
         self.entry(tree).map_or(Micros::NEVER, |top| top.shortest)
     }
@@ -251,8 +257,11 @@ impl Treaps {
         is_after: impl Fn(Rank) -> bool,
         filter: &Filter,
     ) -> Option<Slot> {
-        let is_short =
-            |length| length < filter.shorter_than || filter.shorter_than == Micros::NEVER;
+        let longest = match filter.shorter_than {
+            Micros::NEVER => i64::MAX,
+            Micros(length) => length.saturating_sub(1),
+        };
+        let is_short = move |length: Micros| length.0 <= longest;
         if filter.less_than.is_none() || self.cpu_mem.is_empty() {
             let (any, this) = (
                 |_, e: &Entry| is_short(e.shortest),
@@ -312,6 +321,7 @@ impl Treaps {
         }
     }
 
+    #[inline]
     fn search(
         &self,
         mut tree: Tree,
@@ -319,19 +329,25 @@ impl Treaps {
         may_hold_one: &impl Fn(Slot, &Entry) -> bool,
         is_one: &impl Fn(Slot, &Entry) -> bool,
     ) -> Option<Slot> {
-        loop {
-            let entry = self
-                .entry(tree)
-                .filter(|entry| may_hold_one(tree.0, entry))?;
-            if is_after(entry.rank) {
-                let earlier = self.search(entry.children[0], is_after, may_hold_one, is_one);
-                let found = earlier.or_else(|| is_one(tree.0, entry).then_some(tree.0));
-                if found.is_some() {
-                    return found;
-                }
+        let holding = |tree: Tree| self.entry(tree).filter(|top| may_hold_one(tree.0, top));
+        // The lowest job on the way down that is one, or has one in the subtree of the jobs after it.
+        let mut lowest = None;
+        while let Some(entry) = holding(tree) {
+            let is_after = is_after(entry.rank);
+            if is_after && (is_one(tree.0, entry) || holding(entry.children[1]).is_some()) {
+                lowest = Some((tree, entry));
             }
-            tree = entry.children[1];
+            tree = entry.children[usize::from(!is_after)];
         }
+        let (mut tree, mut entry) = lowest?;
+        while !is_one(tree.0, entry) {
+            tree = entry.children[1];
+            entry = self.entry(tree)?;
+            while let Some(earlier) = holding(entry.children[0]) {
+                (tree, entry) = (entry.children[0], earlier);
+            }
+        }
+        Some(tree.0)
     }
 
     /// It also notes the jobs on either side of `rank`, where the tree has them.

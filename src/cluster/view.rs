@@ -2,10 +2,10 @@
 
 use super::Slot;
 use super::capacity::{Capacity, WhatIf};
-use super::forecast::{Forecast, Question};
+use super::forecast::{Forecast, Question, Releases};
 use super::running::Attempt;
 use super::state::State;
-use crate::model::{Amount, Micros, PoolId};
+use crate::model::{Micros, PoolId};
 
 /// Reads the cluster and asks what-if questions of it. Nothing done through it outlasts the question.
 pub struct View<'v> {
@@ -52,7 +52,7 @@ impl View<'_> {
     }
 
     /// The accelerators that become free in a pool at each time, on nodes that are open or not.
-    pub fn releases(&mut self, pool: PoolId) -> &[(Micros, Amount)] {
+    pub fn releases(&mut self, pool: PoolId) -> &Releases {
         self.forecast.catch_up(&self.cluster.attempts);
         self.forecast.releases(pool, &self.cluster.attempts)
     }

@@ -165,6 +165,14 @@ impl Scenario {
         format!("{table}.{}", super::Word::word(resource))
     }
 
+    /// By account, whether it is one of Kueue's queues: it has `flavors`, and is no other's parent.
+    pub fn queues(&self) -> Vec<bool> {
+        let mut queues = Vec::from_iter(self.accounts.iter().map(|it| !it.flavors.is_empty()));
+        let parents = self.accounts.iter().filter_map(|it| it.parent);
+        parents.for_each(|parent| queues[parent] = false);
+        queues
+    }
+
     /// The account, its parent, and so on to the top.
     pub fn ancestry(&self, account: Option<AccountId>) -> impl Iterator<Item = AccountId> {
         std::iter::successors(account, |account| self.accounts[*account].parent)

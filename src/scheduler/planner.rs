@@ -1,14 +1,12 @@
 //! Enters the waiting jobs in the backfill plan, in order. It enters them only once a later job fits,
 //! and only as far as they could bear on that job, since most passes need few of them or none.
 
-use foldhash::HashMap;
-
 use super::Shortcuts;
 use super::backfill::{Extent, Plan, Proposal, Start};
 use super::depth::Depth;
 use super::placement::Placer;
 use super::refusal::{Cure, Reason, Refusal};
-use crate::cluster::{ClassId, Filter, Freed, NodeSet, Rank, Slot, State, View, Walk, count_step};
+use crate::cluster::{Filter, Freed, NodeSet, Rank, Slot, State, View, Walk, count_step, grown};
 use crate::model::{Amount, Micros};
 
 pub struct Planner {
@@ -27,8 +25,10 @@ pub struct Planner {
     has_started_job: bool,
     /// The earliest time that the plan holds for any job.
     first_start: Micros,
-    /// A buffer: by class, the length under which its jobs could start before the job at hand has ended.
-    could_matter: HashMap<ClassId, Micros>,
+    /// Counts the calls of [`Self::rest_could_matter`].
+    tests: u64,
+    /// By class, for one such call: the length under which its jobs could start in time to matter.
+    could_start: Vec<(u64, Micros)>,
 }
 
 impl Planner {
@@ -44,7 +44,8 @@ impl Planner {
             has_limited_job: false,
             has_started_job: false,
             first_start: Micros::NEVER,
-            could_matter: HashMap::default(),
+            tests: 0,
+            could_start: Vec::new(),
         }
     }
 
@@ -157,18 +158,24 @@ impl Planner {
         self.check_totals(view, proposal)?;
         self.check_depth(view.cluster, before, proposal.slot)?;
         let end = view.cluster.now + proposal.longest;
+        let mut is_checked = true;
         for round in 1u32.. {
-            if self.has_depth()
-                && round.is_power_of_two()
-                && !self.rest_could_matter(view, proposal, before)
-            {
-                break;
+            // Each of these tests costs about as much as an entry, so they are made ever more seldom.
+            if round.is_power_of_two() {
+                if !std::mem::replace(&mut is_checked, true) {
+                    self.check_totals(view, proposal)?;
+                }
+                if self.has_depth() && !self.rest_could_matter(view, proposal, before) {
+                    break;
+                }
             }
             match self.enter_next(view, placer, before) {
-                Some(start) if start <= end => self.check_totals(view, proposal)?,
-                Some(_) => {}
+                Some(start) => is_checked &= start > end,
                 None => break,
             }
+        }
+        if !is_checked {
+            self.check_totals(view, proposal)?;
         }
         Ok(())
     }
@@ -353,37 +360,41 @@ impl Planner {
         cluster
             .limits
             .use_up(cluster.job(proposal.slot), &mut after_start);
-        self.could_matter.clear();
+        self.tests += 1;
         let longest = self.plan.could_take_nodes(view, proposal);
         let could_matter = |lane| {
-            let Some(first) = queue.first(lane).filter(|&first| cluster.is_in_line(first)) else {
+            let Some(first) = queue.first(lane) else {
                 return false;
             };
-            let job = cluster.job(first);
             // A job that the start would put over a limit is in line now, and would not be later.
-            let jobs = if !after_start.is_empty()
-                && cluster.limits.exceeded_after(job, &after_start).is_some()
-            {
-                Filter::ALL
-            } else if queue.shortest(lane) >= longest {
+            let goes_over = !after_start.is_empty()
+                && (cluster
+                    .limits
+                    .exceeded_after(cluster.job(first), &after_start))
+                .is_some();
+            let shortest = queue.shortest(lane);
+            if !goes_over && shortest >= longest || !cluster.is_in_line(first) {
                 return false;
-            } else {
-                let jobs = self.could_matter.entry(job.class).or_insert_with(|| {
-                    let groups = cluster.classes.get(job.class).groups.iter();
-                    groups
-                        .filter(|group| {
-                            group.pools.iter().any(|pool| proposal.pools.contains(pool))
-                        })
-                        .map(|group| self.plan.could_start_before(view, group, end))
-                        .fold(Micros::ZERO, Micros::max)
-                });
-                Filter::shorter_than(longest.min(*jobs))
+            }
+            let class = queue.key(lane).class;
+            let (test, length) = grown(&mut self.could_start, class as usize);
+            if !goes_over && std::mem::replace(test, self.tests) != self.tests {
+                let groups = cluster.classes.get(class).groups.iter();
+                *length = groups
+                    .filter(|group| group.pools.iter().any(|pool| proposal.pools.contains(pool)))
+                    .map(|group| self.plan.could_start_before(view, group, end))
+                    .fold(Micros::ZERO, Micros::max);
+            }
+            let jobs = match goes_over {
+                true => Filter::ALL,
+                false => Filter::shorter_than(longest.min(*length)),
             };
-            jobs != Filter::NONE
-                && queue.next(lane, reached, &jobs).is_some_and(|(rank, _)| {
-                    let is_looked_at = |depth: &Depth| depth.left_in(cluster, lane, rank) > 0;
-                    rank < before && self.depth.as_ref().is_none_or(is_looked_at)
-                })
+            let is_looked_at = |rank| {
+                (self.depth.as_ref()).is_none_or(|depth| depth.left_in(cluster, lane, rank) > 0)
+            };
+            queue.may_have(lane, &jobs)
+                && (queue.next(lane, reached, &jobs))
+                    .is_some_and(|(rank, _)| rank < before && is_looked_at(rank))
         };
         self.walk.lanes_ahead(queue, before).any(could_matter)
     }

@@ -317,7 +317,8 @@ mod tests {
                 .split_ascii_whitespace()
                 .take(FIELDS.len() + 1)
                 .collect();
-            let (words, count) = first_words(&row);
+            let (edges, count) = first_words(&row);
+            let words = Vec::from_iter(edges.chunks_exact(2).map(|word| &row[word[0]..word[1]]));
             assert_eq!(count, expected.len(), "{row:?}");
             assert!(
                 words

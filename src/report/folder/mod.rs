@@ -7,11 +7,12 @@
 mod kept;
 mod listing;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
 
+use serde_json::value::RawValue;
 use tempfile::TempDir;
 
 use crate::scenario::{BUNDLE, InputFiles};
@@ -178,9 +179,10 @@ impl Draft {
     /// What the earlier result is, if the new one is no substitute for it.
     fn reason_to_keep(&self, old: &Listing) -> Option<String> {
         let field = |dir: &Path, file: &str, name: &str| {
-            let json: serde_json::Value =
-                serde_json::from_slice(&fs::read(dir.join(file)).ok()?).ok()?;
-            Some(json.get(name)?.as_str()?.to_owned())
+            // A summary can be large, so the other fields are passed over.
+            let text = fs::read_to_string(dir.join(file)).ok()?;
+            let fields: BTreeMap<String, &RawValue> = serde_json::from_str(&text).ok()?;
+            serde_json::from_str::<String>(fields.get(name)?.get()).ok()
         };
         let changed = |file, name| {
             let earlier = field(&self.out, file, name).filter(|_| old.has(Path::new(file)));

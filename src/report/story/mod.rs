@@ -157,8 +157,7 @@ impl<'a> Teller<'a> {
             .iter()
             .position(|it| Some(&it.name) == self.story.job.account.as_ref());
         self.scenario.scheduler.policy == PolicyKind::Kueue
-            && own.is_some_and(|id| !accounts[id].flavors.is_empty())
-            && accounts.iter().all(|it| it.parent != own)
+            && own.is_some_and(|id| self.scenario.queues()[id])
     }
 
     /// Whether the job had its quota, and waited for room on the nodes.

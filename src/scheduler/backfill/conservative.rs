@@ -57,7 +57,7 @@ impl Conservative {
         let cluster = view.cluster;
         let (pools, shape) = cluster.shapes_of(slot).next()?;
         let length = cluster
-            .planned_length(slot, pools[0], &shape)
+            .queued_length(slot, pools[0], &shape)
             .max(Micros::TICK);
         let may_start_later = !has_closures(cluster);
         let mut reserve_all = |mut from| {
@@ -94,7 +94,7 @@ impl Conservative {
         let (cluster, mut best) = (view.cluster, None::<Reservation>);
         for (group, (pools, shape)) in cluster.shapes_of(slot).enumerate() {
             let length = cluster
-                .planned_length(slot, pools[0], &shape)
+                .queued_length(slot, pools[0], &shape)
                 .max(Micros::TICK);
             let mut try_from = |from| {
                 let from = by_calendar(
@@ -205,11 +205,8 @@ impl Plan for Conservative {
     fn check(&mut self, view: &mut View<'_>, start: &Start<'_>) -> Result<(), Filter> {
         self.is_rearranged = false;
         if start.victims.is_empty()
-            && self
-                .availability
-                .add_attempt(view.cluster, start.allocation, start.length)
+            && (self.availability).allows_attempt(view.cluster, start.allocation, start.length)
         {
-            self.availability.undo();
             return Ok(());
         }
         Err(Filter::shorter_than(start.length))

@@ -1,5 +1,7 @@
 //! Slurm's periodic backfill: each job that cannot start books whole nodes at its earliest start.
 
+use std::ops::Range;
+
 use super::batches::Batches;
 use super::gaps::{Gaps, Search};
 use super::plan::{LowerBounds, Plan, Proposal, Reserved};
@@ -15,7 +17,7 @@ pub struct Bookings {
     settings: SlurmSettings,
     shortcuts: Shortcuts,
     /// By pool.
-    bookings: Vec<Vec<(Span, Word)>>,
+    bookings: Vec<Booked>,
     /// The time that the bookings and the running jobs leave. Of no use until `is_begun`.
     gaps: Gaps,
     is_begun: bool,
@@ -29,6 +31,14 @@ pub struct Bookings {
     /// Buffers.
     nodes: NodeSet,
     booked: NodeSet,
+}
+
+/// The bookings of one pool.
+#[derive(Clone, Default)]
+struct Booked {
+    /// Each with the place of its nodes in `nodes`.
+    spans: Vec<(Span, Range<usize>)>,
+    nodes: Vec<Word>,
 }
 
 /// A waiting job in one of its groups of pools.
@@ -60,7 +70,7 @@ impl Bookings {
         Self {
             settings: scenario.scheduler.slurm,
             shortcuts,
-            bookings: vec![Vec::new(); pools.len()],
+            bookings: vec![Booked::default(); pools.len()],
             gaps: Gaps::new(pools),
             is_begun: false,
             batches: Batches::new(scenario.scheduler.slurm.bf_batch, root),
@@ -87,7 +97,7 @@ impl Bookings {
             &group.pools[..],
             group.shape(view.cluster.job(slot).cpu_mem)?,
         );
-        let length = view.cluster.planned_length(slot, pools[0], &shape);
+        let length = view.cluster.queued_length(slot, pools[0], &shape);
         if !self.shortcuts.are_on() {
             return Some(Want {
                 pools,
@@ -244,11 +254,16 @@ impl Bookings {
         let mut left = jobs;
         while left > 0 {
             left -= placer.place_many(&mut free, Usable::Only(&self.nodes), (pools, shape), left);
-            for (_, pool, word) in placer.allocation().words() {
-                self.booked.insert(pool, word);
-                if left > 0 {
-                    self.nodes.remove(pool, word);
-                }
+            let allocation = placer.allocation();
+            for &pool in pools {
+                let whole = allocation.whole_in(pool).map(|held| held.word);
+                self.booked.extend(pool, whole);
+            }
+            for part in &allocation.parts {
+                self.booked.insert(part.pool, Word::of(part.node));
+            }
+            if left > 0 {
+                (allocation.words()).for_each(|(_, pool, word)| self.nodes.remove(pool, word));
             }
         }
         jobs
@@ -259,7 +274,7 @@ impl Bookings {
 #[inline]
 fn search(
     search: &mut Search,
-    (gaps, bookings): (&Gaps, &[Vec<(Span, Word)>]),
+    (gaps, bookings): (&Gaps, &[Booked]),
     barred: &mut NodeSet,
     view: &mut View<'_>,
     want: &Want<'_>,
@@ -286,7 +301,7 @@ fn search(
 /// Lists the nodes that are closed or booked against an attempt.
 fn list_barred(
     cluster: &State<'_>,
-    bookings: &[Vec<(Span, Word)>],
+    bookings: &[Booked],
     pools: &[PoolId],
     span: &Span,
     barred: &mut NodeSet,
@@ -297,11 +312,12 @@ fn list_barred(
 }
 
 /// Adds the nodes that are booked at any time of the span, or just as it ends.
-fn bar_booked(bookings: &[Vec<(Span, Word)>], pools: &[PoolId], span: &Span, barred: &mut NodeSet) {
+fn bar_booked(bookings: &[Booked], pools: &[PoolId], span: &Span, barred: &mut NodeSet) {
     for &pool in pools {
-        for (booked, word) in &bookings[pool] {
+        let Booked { spans, nodes } = &bookings[pool];
+        for (booked, places) in spans {
             if booked.start <= span.end && span.start < booked.end {
-                barred.insert(pool, *word);
+                barred.extend(pool, nodes[places.clone()].iter().copied());
             }
         }
     }
@@ -310,7 +326,10 @@ fn bar_booked(bookings: &[Vec<(Span, Word)>], pools: &[PoolId], span: &Span, bar
 impl Plan for Bookings {
     fn clear(&mut self) {
         self.is_begun = false;
-        self.bookings.iter_mut().for_each(Vec::clear);
+        for booked in &mut self.bookings {
+            booked.spans.clear();
+            booked.nodes.clear();
+        }
     }
 
     fn reserve(
@@ -342,7 +361,13 @@ impl Plan for Bookings {
                     .max(start + step);
             for &pool in want.pools {
                 let nodes = self.booked.of(pool);
-                self.bookings[pool].extend(nodes.words().map(|word| (span.clone(), word)));
+                if nodes.is_empty() {
+                    continue;
+                }
+                let booked = &mut self.bookings[pool];
+                let first = booked.nodes.len();
+                nodes.words().for_each(|word| booked.nodes.push(word));
+                (booked.spans).push((span.clone(), first..booked.nodes.len()));
                 (self.gaps).book(want.is_simple.then_some(&self.best), pool, nodes, &span);
             }
             reserved.start = reserved.start.min(start);
@@ -370,7 +395,11 @@ impl Plan for Bookings {
 
     fn check_totals(&mut self, view: &mut View<'_>, proposal: &Proposal<'_>) -> Result<(), Filter> {
         let (cluster, pools) = (view.cluster, proposal.pools);
-        if !self.shortcuts.are_on() || pools.iter().all(|&pool| self.bookings[pool].is_empty()) {
+        if !self.shortcuts.are_on()
+            || pools
+                .iter()
+                .all(|&pool| self.bookings[pool].spans.is_empty())
+        {
             return Ok(());
         }
         self.load(view, pools);

@@ -48,9 +48,8 @@ impl Kueue {
         let strategies = &scenario.scheduler.share_strategies;
         let mut queues = Queues::new(&scenario.accounts, scenario.flavors.len(), strategies);
         queues.has_shortcuts = shortcuts.are_on();
-        let accounts = scenario.accounts.iter().enumerate();
-        let accounts =
-            accounts.filter(|(id, it)| !it.flavors.is_empty() && !queues.quotas.is_cohort(*id));
+        let is_queue = scenario.queues();
+        let accounts = (scenario.accounts.iter().enumerate()).filter(|(id, _)| is_queue[*id]);
         let changes = scenario
             .pools
             .iter()

@@ -119,16 +119,21 @@ impl Runs {
     fn add(&mut self, words: impl Iterator<Item = Word>, offer: &Offer<'_>) -> bool {
         // The node after the last word's, and whether a run reaches up to it.
         let (mut reached, mut is_open) = (0, false);
-        let mut next_check = 2 * self.edges.len() + 16;
+        // A long run is seldom of just the right length.
+        let mut next_check = match offer.needed {
+            ..=8 => 2 * self.edges.len() + 16,
+            _ => usize::MAX,
+        };
         for word in words {
             let first = word.index * 64;
             if is_open && first > reached {
                 self.edges.push(reached);
                 is_open = false;
             }
-            let edges = word.bits ^ (word.bits << 1 | u64::from(is_open));
-            for edge in Word::all_at(word.index).masked(edges).nodes() {
-                self.edges.push(edge);
+            let mut edges = word.bits ^ (word.bits << 1 | u64::from(is_open));
+            while edges != 0 {
+                self.edges.push(first + edges.trailing_zeros());
+                edges &= edges - 1;
             }
             (reached, is_open) = (first + 64, word.bits >> 63 == 1);
             if self.edges.len() >= next_check {
@@ -179,5 +184,62 @@ impl Runs {
         }
         *link = index;
         self.short_lengths |= 1 << length;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cmp::Reverse;
+
+    use rand::RngExt;
+
+    use super::*;
+    use crate::cluster::{Capacity, Shape, Usable};
+    use crate::model::{Amount, Pool, Stream};
+    use crate::scheduler::guard::{Fault, Reporter};
+    use crate::scheduler::placement::Placer;
+
+    /// The rule as it is written, for one job.
+    fn take(free: &mut Vec<u32>, mut needed: usize) {
+        while needed > 0 {
+            let runs = || free.chunk_by(|a, b| a + 1 == *b);
+            let long_enough = runs().filter(|run| run.len() >= needed);
+            let best = (long_enough.min_by_key(|run| run.len()))
+                .or_else(|| runs().min_by_key(|run| Reverse(run.len())));
+            let taken = Vec::from_iter(best.unwrap().iter().copied().take(needed));
+            free.retain(|node| !taken.contains(node));
+            needed -= taken.len();
+        }
+    }
+
+    #[test]
+    fn many_jobs_at_once_take_what_each_would_in_turn() {
+        let (pools, mut rng) = ([Pool::new("p", 0, 1_024, 1)], Stream::root(7, 0).rng());
+        let reporter = Reporter {
+            fault: Fault::default(),
+            kind: "placement",
+            name: String::new(),
+        };
+        let mut placer = Placer::new(&pools, (Box::<Consecutive>::default(), reporter));
+        for _ in 0..500 {
+            let (change, mut is_free) = ([0.005, 0.02, 0.3][rng.random_range(0..3)], true);
+            let mut free = Vec::from_iter((0..1_024).filter(|&node| {
+                is_free ^= node > 0 && rng.random_bool(change);
+                is_free
+            }));
+            let mut capacity = Capacity::new(&pools);
+            (free.iter()).for_each(|&node| capacity.open(0, Word::of(node)));
+            let most = [3, 10, 200][rng.random_range(0..3)].min(free.len());
+            let size = rng.random_range(1..=most);
+            let jobs = rng.random_range(1..=(free.len() / size).min(12)) as u32;
+            let shape = Shape::new(&pools[0], Amount::whole(size as u64), None, 1, None).unwrap();
+            let placed =
+                placer.place_many(&mut capacity.what_if(), Usable::All, (&[0], &shape), jobs);
+            assert_eq!(placed, jobs);
+            (placer.allocation().words()).for_each(|(_, _, word)| capacity.close(0, word));
+            (0..jobs).for_each(|_| take(&mut free, size));
+            let left = capacity[0].idle().words().flat_map(Word::nodes);
+            assert_eq!(Vec::from_iter(left), free);
+        }
     }
 }

@@ -55,12 +55,14 @@ impl Cluster<'_> {
             let mut flavors = scenario.accounts[queue].flavors.iter();
             let own = flavors.find(|own| scenario.flavors[own.flavor].name == name)?;
             let (flavor, amounts) = (own.flavor, cluster.job(slot).charge(own));
-            let fits = |it: usize| amounts[it] <= grants.quotas().cell(queue, flavor, it).potential;
-            (0..3).all(fits).then_some(Charge {
-                queue,
-                flavor,
-                amounts,
-            })
+            grants
+                .quotas()
+                .could_ever_hold(queue, flavor, amounts)
+                .then_some(Charge {
+                    queue,
+                    flavor,
+                    amounts,
+                })
         };
         let why = || {
             format!("cannot be admitted in `{name}`: its account can never have the quota there")

@@ -44,6 +44,8 @@ pub struct Grants {
     /// Whether jobs start only once they are admitted, as far as is known.
     pub is_in_use: bool,
     usage: QuotaUse,
+    /// By account.
+    is_queue: Vec<bool>,
     /// By slot.
     entries: Vec<Entry>,
     admissions: u64,
@@ -56,6 +58,7 @@ impl Grants {
         Self {
             is_in_use: scenario.scheduler.policy == PolicyKind::Kueue,
             usage: QuotaUse::new(scenario),
+            is_queue: scenario.queues(),
             entries: Vec::new(),
             admissions: 0,
             lanes: HashMap::default(),
@@ -68,9 +71,7 @@ impl Grants {
 
     /// The job's account, if that is a queue.
     pub fn queue_of(&self, cluster: &State<'_>, slot: Slot) -> Option<AccountId> {
-        cluster.account_of(slot).filter(|&id| {
-            !cluster.scenario.accounts[id].flavors.is_empty() && !self.quotas().is_cohort(id)
-        })
+        cluster.account_of(slot).filter(|&id| self.is_queue[id])
     }
 
     /// Whether its queue, if it has one, could admit a new job with nothing else running.
@@ -78,8 +79,8 @@ impl Grants {
         let (scenario, job) = (cluster.scenario, cluster.job(slot));
         self.queue_of(cluster, slot).is_none_or(|queue| {
             scenario.accounts[queue].flavors.iter().any(|own| {
-                let charge = job.charge(own);
-                (0..3).all(|it| charge[it] <= self.quotas().cell(queue, own.flavor, it).potential)
+                self.quotas()
+                    .could_ever_hold(queue, own.flavor, job.charge(own))
                     && cluster.could_run_in(slot, &scenario.flavors[own.flavor], Micros::NEVER)
             })
         })

@@ -84,6 +84,25 @@ impl Availability {
         self.pools[pool].longest_gap(shape, until)
     }
 
+    /// Whether an attempt that starts now would leave all that is reserved.
+    pub fn allows_attempt(
+        &mut self,
+        cluster: &State<'_>,
+        allocation: &Allocation,
+        length: Micros,
+    ) -> bool {
+        if let ([first, ..], []) = (&allocation.whole[..], &allocation.parts[..])
+            && allocation.whole.iter().all(|held| held.pool == first.pool)
+            && !self.pools[first.pool].has_cells()
+        {
+            let nodes = allocation.whole.iter().map(|held| held.count).sum();
+            return self.pools[first.pool].has_empty(nodes, &(cluster.now..cluster.now + length));
+        }
+        let fits = self.add_attempt(cluster, allocation, length);
+        self.undo();
+        fits
+    }
+
     /// Enters an attempt that starts now, unless it would take what is reserved.
     pub fn add_attempt(
         &mut self,
@@ -94,9 +113,21 @@ impl Availability {
         self.journal.clear();
         let span = cluster.now..cluster.now + length;
         let mut fits = true;
-        for held in &allocation.whole {
-            for (cell, count) in self.pools[held.pool].cell_counts(held.word) {
-                fits &= self.take_empty(held.pool, cell, &span, count);
+        for held in allocation.whole.chunk_by(|a, b| a.pool == b.pool) {
+            let (pool, nodes) = (held[0].pool, held.iter().map(|held| held.count).sum());
+            self.take_free(
+                pool,
+                &span,
+                whole(self.pools[pool].node.amount.times(nodes)),
+            );
+            if !self.pools[pool].has_cells() {
+                fits &= self.take_empty(pool, 0, &span, nodes);
+                continue;
+            }
+            for held in held {
+                for (cell, count) in self.pools[pool].cell_counts(held.word) {
+                    fits &= self.take_empty(pool, cell, &span, count);
+                }
             }
         }
         for held in &allocation.parts {
@@ -108,10 +139,6 @@ impl Availability {
                 held.piece.is_share().then_some(held.label),
                 &span,
             );
-        }
-        for held in &allocation.whole {
-            let size = self.pools[held.pool].node.amount.times(held.count);
-            self.take_free(held.pool, &span, whole(size));
         }
         for held in &allocation.parts {
             self.take_free(held.pool, &span, whole(held.piece.amount));

@@ -6,8 +6,10 @@ use foldhash::HashMap;
 
 use super::profile::{Profile, whole};
 use super::shared_node::SharedNode;
-use crate::cluster::{Closure, NodePart, Piece, Question, Shape, Slot, Span, State, View, Word};
-use crate::model::{Amount, Micros, PoolId};
+use crate::cluster::{
+    Closure, NodePart, Piece, Question, Releases, Shape, Slot, Span, State, View, Word,
+};
+use crate::model::{Micros, PoolId};
 
 /// Empty nodes are counted by *cell*: the smallest domain that any job must respect, else the pool.
 #[derive(Default)]
@@ -107,16 +109,16 @@ impl PoolAvailability {
     }
 
     /// The same, where every attempt holds whole nodes and any node is as good as another.
-    fn begin_from_releases(&mut self, now: Micros, releases: &[(Micros, Amount)]) {
+    fn begin_from_releases(&mut self, now: Micros, releases: &Releases) {
         let (nodes, each) = (self.nodes as i32, whole(self.node.amount));
         if each == 1 {
-            return self.empty.rise_to(nodes, now, releases, whole);
+            return self.empty.rise_to(nodes, now, releases, |count| count);
         }
         self.empty
-            .rise_to(nodes, now, releases, |amount| whole(amount) / each);
+            .rise_to(nodes, now, releases, |count| count / each);
         self.free
             .get_or_insert_default()
-            .rise_to(nodes * each, now, releases, whole);
+            .rise_to(nodes * each, now, releases, |count| count);
     }
 
     /// Notes that an attempt holds these nodes. While one of them is closed as well, it counts once.
@@ -192,7 +194,8 @@ impl PoolAvailability {
         };
         let (start, count) = self.empty.take_earliest(job.from, length, nodes, most)?;
         note((start, count));
-        if may_start_later && most - count > 1 {
+        // A sweep costs as much as several single searches.
+        if may_start_later && most - count > 3 {
             let later = self.empty.take_series(start, length, nodes, most - count);
             later.iter().copied().for_each(note);
         }
@@ -202,6 +205,16 @@ impl PoolAvailability {
     /// Whether the pool's totals say all there is to say about the shape.
     pub fn only_counts(&self, shape: &Shape) -> bool {
         self.cells.is_empty() && shape.is_plain()
+    }
+
+    /// Whether empty nodes are also counted in parts of the pool.
+    pub fn has_cells(&self) -> bool {
+        !self.cells.is_empty()
+    }
+
+    /// Whether so many of the pool's nodes are empty throughout the span.
+    pub fn has_empty(&self, nodes: u32, span: &Span) -> bool {
+        self.empty.lasts(span, nodes as i32).is_none()
     }
 
     pub fn has_choices(&self) -> bool {

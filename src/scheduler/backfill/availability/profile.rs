@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::series::Series;
-use crate::cluster::{Future, Slot, Span};
+use crate::cluster::{Future, Releases, Slot, Span};
 use crate::model::{Amount, Micros, PoolId};
 
 /// A step function from now on. Steps are never merged. Their levels lie side by side, since going
@@ -67,24 +67,28 @@ impl Profile {
         self.add_up();
     }
 
-    /// Becomes a count that rises to `total` as these amounts are released.
+    /// Becomes a count that rises to `total` as accelerators are released.
     #[inline]
     pub fn rise_to(
         &mut self,
         total: i32,
         now: Micros,
-        releases: &[(Micros, Amount)],
-        count: impl Fn(Amount) -> i32,
+        releases: &Releases,
+        count: impl Fn(i32) -> i32,
     ) {
-        let releases = &releases[releases.partition_point(|release| release.0 <= now)..];
+        let past = releases
+            .times
+            .iter()
+            .take_while(|&&time| time <= now)
+            .count();
         self.times.clear();
         self.times.push(now);
-        self.times.extend(releases.iter().map(|release| release.0));
+        self.times.extend_from_slice(&releases.times[past..]);
         self.levels.resize(self.times.len(), 0);
         let mut level = total;
-        for (step, release) in self.levels[1..].iter_mut().zip(releases).rev() {
+        for (step, &freed) in (self.levels[1..].iter_mut().zip(&releases.counts[past..])).rev() {
             *step = level;
-            level -= count(release.1);
+            level -= count(freed);
         }
         self.levels[0] = level;
     }
@@ -157,16 +161,16 @@ impl Profile {
             let start = self.times[first].max(from);
             let steps = self.times[first..].partition_point(|&time| time < start + length);
             let levels = &self.levels[first..first + steps];
-            let lowest = levels
-                .iter()
-                .fold(i32::MAX, |lowest, &level| lowest.min(level));
-            if lowest < size {
-                first += last_below(levels, size)?;
+            if let Some(short) = last_below(levels, size) {
+                first += short;
                 continue;
             }
+            let count = match most > 1 && levels[0] - size >= size {
+                true => most.min((levels.iter().fold(i32::MAX, |a, &b| a.min(b)) / size) as u32),
+                false => 1,
+            };
             first = self.split_at(first, start);
             let end = self.split_at(first + steps - 1, start + length);
-            let count = most.min((lowest / size) as u32);
             self.levels[first..end]
                 .iter_mut()
                 .for_each(|level| *level -= size * count as i32);
@@ -261,9 +265,12 @@ fn replace<T: Copy>(list: &mut Vec<T>, old: Range<usize>, new: &[T]) {
 }
 
 fn last_below(levels: &[i32], least: i32) -> Option<usize> {
-    let blocks = levels.as_rchunks::<BLOCK>().1.iter().rev();
-    let clear = blocks.take_while(|block| has_no_negative(block, |level| level - least));
-    let rest = &levels[..levels.len() - BLOCK * clear.count()];
+    let is_clear = |block: &&[i32; BLOCK]| has_no_negative(block, |level| level - least);
+    let blocks = levels.as_rchunks().1.iter().rev();
+    let rest = &levels[..levels.len() - BLOCK * blocks.take_while(is_clear).count()];
+    if rest.len() < BLOCK && levels.first_chunk().is_some_and(|first| is_clear(&first)) {
+        return None;
+    }
     rest.iter().rposition(|&level| level < least)
 }
 
@@ -289,7 +296,47 @@ fn first_negative(levels: &[i32], of: impl Fn(i32) -> i32) -> Option<usize> {
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
+    use crate::model::Stream;
+
+    #[test]
+    fn a_series_starts_where_a_list_of_every_moment_has_room() {
+        let mut rng = Stream::root(5, 0).rng();
+        for _ in 0..100 {
+            let (mut profile, mut plain) = (Profile::default(), vec![100; 40_000]);
+            profile.restart(Micros(0), 100);
+            for _ in 0..100 {
+                let end = rng.random_range(1..300);
+                profile.note_taken(Micros(end as i64), 1);
+                plain[..end].iter_mut().for_each(|level| *level -= 1);
+            }
+            profile.add_up();
+            for _ in 0..6 {
+                let (length, count) = (rng.random_range(1..150), rng.random_range(2..40));
+                let size = [1, 2, 7, 30, 90][rng.random_range(0..5)];
+                let (mut expected, mut start) = (Vec::new(), 0);
+                while expected.len() < count as usize {
+                    let span = &mut plain[start..start + length];
+                    if span.iter().all(|&level| level >= size) {
+                        span.iter_mut().for_each(|level| *level -= size);
+                        expected.push(Micros(start as i64));
+                    } else {
+                        start += 1;
+                    }
+                }
+                let length = Micros(length as i64);
+                let first = (profile.take_earliest(Micros(0), length, size, count)).unwrap();
+                let later = profile.take_series(first.0, length, size, count - first.1);
+                let each = |&(start, jobs): &(Micros, u32)| vec![start; jobs as usize];
+                assert_eq!(
+                    Vec::from_iter([first].iter().chain(later).flat_map(each)),
+                    expected
+                );
+            }
+        }
+    }
 
     #[test]
     fn finds_the_first_gap_that_is_long_and_deep_enough() {

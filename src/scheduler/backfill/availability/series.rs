@@ -14,8 +14,6 @@ pub struct Series {
     /// The steps that take the place of the old ones.
     pub times: Vec<Micros>,
     pub levels: Vec<i32>,
-    /// For the first steps, the lowest level from each to the last of them.
-    lowest: Vec<i32>,
 }
 
 /// How far the old steps and the ends of the new jobs have been merged.
@@ -26,7 +24,11 @@ struct Merge<'a> {
     old_read: usize,
     ends_read: usize,
     given_back: i32,
-    /// Of the steps past those of [`Series::lowest`].
+    /// For a few steps from `lowest_from`, the lowest level from each on, as the steps were when that was
+    /// worked out; and the lowest of the steps that have been added since.
+    lowest: [i32; 32],
+    lowest_from: usize,
+    lowest_to: usize,
     lowest_added: i32,
 }
 
@@ -38,17 +40,36 @@ impl Merge<'_> {
         [self.old.0.get(self.old_read).copied(), end].map(|time| time.unwrap_or(Micros::NEVER))
     }
 
-    /// Adds the steps that begin before `until`.
+    /// The lowest of the levels from `step` on, which is no earlier than the last one asked for.
     #[inline]
+    fn lowest_from(&mut self, levels: &[i32], step: usize) -> i32 {
+        if step >= self.lowest_to {
+            (self.lowest_from, self.lowest_to) = (step, levels.len().min(step + self.lowest.len()));
+            let (near, far) = levels[step..].split_at(self.lowest_to - step);
+            let mut least = far.iter().fold(i32::MAX, |least, &level| least.min(level));
+            for (lowest, &level) in self.lowest.iter_mut().zip(near).rev() {
+                least = least.min(level);
+                *lowest = least;
+            }
+            self.lowest_added = i32::MAX;
+        }
+        self.lowest[step - self.lowest_from].min(self.lowest_added)
+    }
+
+    /// Adds the steps that begin before `until`.
+    #[inline(always)]
     fn extend(&mut self, series: &mut Series, until: Micros) {
-        while let [old, end] = self.next_times(series)
-            && let time = old.min(end)
-            && time < until
-        {
-            self.old_read += usize::from(old == time);
+        let [mut old, mut end] = self.next_times(series);
+        while old.min(end) < until {
+            let time = old.min(end);
+            if old == time {
+                self.old_read += 1;
+                old = *self.old.0.get(self.old_read).unwrap_or(&Micros::NEVER);
+            }
             if end == time {
                 self.given_back += self.size * series.starts[self.ends_read].1 as i32;
                 self.ends_read += 1;
+                end = self.next_times(series)[1];
             }
             let level = self.old.1[self.old_read - 1] + self.given_back;
             series.times.push(time);
@@ -72,7 +93,6 @@ impl Series {
         old.0[..old_read].clone_into(&mut self.times);
         old.1[..old_read].clone_into(&mut self.levels);
         self.starts.clear();
-        self.lowest.clear();
         let mut merge = Merge {
             old,
             length,
@@ -80,6 +100,9 @@ impl Series {
             old_read,
             ends_read: 0,
             given_back: 0,
+            lowest: [0; 32],
+            lowest_from: 0,
+            lowest_to: 0,
             lowest_added: i32::MAX,
         };
         let (mut step, mut taken) = (0, 0);
@@ -93,11 +116,7 @@ impl Series {
             };
             if self.levels[step] - taken >= size {
                 merge.extend(self, start + length);
-                if step >= self.lowest.len() {
-                    self.find_lowest_from(step);
-                    merge.lowest_added = i32::MAX;
-                }
-                let room = self.lowest[step].min(merge.lowest_added) - taken;
+                let room = merge.lowest_from(&self.levels, step) - taken;
                 if room >= size {
                     let jobs = count.min((room / size) as u32);
                     self.starts.push((start, jobs));
@@ -112,14 +131,5 @@ impl Series {
         }
         (self.levels[step..].iter_mut()).for_each(|level| *level -= taken);
         merge.old_read
-    }
-
-    fn find_lowest_from(&mut self, step: usize) {
-        self.lowest.resize(self.levels.len(), 0);
-        let mut least = i32::MAX;
-        for (lowest, &level) in (self.lowest[step..].iter_mut().zip(&self.levels[step..])).rev() {
-            least = least.min(level);
-            *lowest = least;
-        }
     }
 }

@@ -87,9 +87,6 @@ impl Gaps {
 
     /// Books nodes of one pool. It is quicker if it is given the search that found room on all of them.
     pub fn book(&mut self, search: Option<&Search>, pool: PoolId, nodes: &BitSet, span: &Span) {
-        if nodes.is_empty() {
-            return;
-        }
         let (gaps, cut) = (&mut self.pools[pool], Cut::EndAt(span.start));
         let listed = match search.filter(|_| gaps.is_simple) {
             Some(search) => search.serving_in(pool),

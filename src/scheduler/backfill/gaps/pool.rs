@@ -285,7 +285,7 @@ impl PoolGaps {
 
     /// Cuts those of the listed gaps that lie on `nodes`, and from `until` gives the nodes back what they
     /// had. Returns whether that was left out, since it lies past `last`.
-    #[inline]
+    #[inline(always)]
     pub fn cut(
         &mut self,
         listed: &[GapAt],
