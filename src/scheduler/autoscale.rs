@@ -80,14 +80,18 @@ impl Scheduler<'_> {
                 for &pool in &cluster.class_of(slot).pools {
                     blocked[pool] |= self.hold == Hold::Pools;
                 }
-                cluster.needing_less(
-                    slot,
-                    if barred.is_clear() {
-                        Micros::ZERO
-                    } else {
-                        Micros::NEVER
-                    },
-                )
+                // A shorter job of the lane may be barred from fewer nodes. A longer one, or one whose
+                // slices need more CPUs or memory, may need further nodes to be given a reservation.
+                let is_barred = !barred.is_clear();
+                cluster.bar_by_calendar(slot, Micros::NEVER, barred);
+                if is_barred
+                    || !barred.is_clear() && !layout.is_plannable(&groups, Usable::Except(barred))
+                    || job.request.slices > 1 && cluster.can_cpu_mem_bind()
+                {
+                    Filter::ALL
+                } else {
+                    cluster.needing_less(slot, Micros::ZERO)
+                }
             };
             let later = if self.shortcuts.are_on() {
                 later
@@ -152,6 +156,12 @@ impl Layout {
         false
     }
 
+    /// Whether the job would fit on the nodes in service, once they are empty.
+    fn is_plannable(&self, groups: &[(&[PoolId], Shape)], usable: Usable<'_>) -> bool {
+        let room = self.in_service.on(usable);
+        groups.iter().any(|(pools, shape)| room.fits(pools, shape))
+    }
+
     /// A job that needs both busy and stopped nodes wakes enough to be given a reservation.
     fn make_plannable(
         &mut self,
@@ -159,10 +169,7 @@ impl Layout {
         groups: &[(&[PoolId], Shape)],
         usable: Usable<'_>,
     ) {
-        if groups
-            .iter()
-            .any(|(pools, shape)| self.in_service.on(usable).fits(pools, shape))
-        {
+        if self.is_plannable(groups, usable) {
             return;
         }
         for (pools, shape) in groups {

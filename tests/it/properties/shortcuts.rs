@@ -9,7 +9,7 @@ use crate::support::{Sandbox, expect_exit};
 fn with_twins(mut world: World) -> World {
     if world.seed.is_multiple_of(3) {
         let twins = world.jobs.iter().enumerate();
-        let twins = twins.flat_map(|(index, job)| vec![job.clone(); [1, 1, 5, 1, 3][index % 5]]);
+        let twins = twins.flat_map(|(index, job)| vec![job.clone(); [1, 1, 9, 1, 3][index % 5]]);
         world.jobs = twins.collect();
     }
     world

@@ -174,3 +174,15 @@ fn a_pool_with_too_few_cpus_for_a_job_does_not_wait_for_it() {
     let case = Case::run(1, settings, ",cpus a,0,1,10,8 b,0,1,10,8");
     assert_eq!(case.ledger(), "productive 20, idle 20");
 }
+
+#[test]
+fn a_long_job_wakes_a_node_that_the_short_one_ahead_does_not_need() {
+    // `b` will be over before n-1 is reserved, but `c` needs n-2, which takes from 10 to 310 to start.
+    let settings = "pools.n.min_nodes = 2\npools.n.transitions.starting = 300
+        reservations.r = { nodes = 'n-1', start = 200, duration = 1000 }";
+    let case = Case::run(3, settings, "a,0,2,100 b,10,2,10 c,10,2,500");
+    assert_eq!(
+        case.attempts(),
+        "a 0-100 n-[0-1]; b 100-110 n-[0-1]; c 310-810 n-[0,2]"
+    );
+}
