@@ -18,7 +18,7 @@ pub type LaneId = u32;
 pub struct LaneKey {
     pub class: ClassId,
     pub limits: LimitSet,
-    /// As far as one of those limits counts them.
+    /// As far as one of those limits counts them, or the scheduler wants lanes of like CPUs.
     pub cpu_mem: CpuMem,
     pub group: Group,
     /// Only where eviction is on.
@@ -45,6 +45,8 @@ struct Lane {
     tree: Tree,
     first: Option<Slot>,
     size: Amount,
+    /// None of its jobs needs more.
+    most: CpuMem,
 }
 
 impl Lane {
@@ -125,6 +127,11 @@ impl Queue {
     /// A waiting job's size, and the least that an attempt of it would be expected to last.
     pub fn extent(&self, lane: LaneId, slot: Slot) -> (Amount, Micros) {
         (self.lanes[lane as usize].size, self.treaps.length(slot))
+    }
+
+    /// No job of the lane needs more CPUs or memory.
+    pub fn most_needed(&self, lane: LaneId) -> CpuMem {
+        self.lanes[lane as usize].most
     }
 
     /// A waiting job's length, if it is known to be the same wherever it is placed.
@@ -213,6 +220,7 @@ impl Queue {
         self.length += 1;
         if let Some(first) = lane.first {
             let rank = lane.in_queue(filing.rank);
+            lane.most = lane.most.at_least(filing.needs.cpu_mem);
             if filing.rank < self.treaps.rank(first) {
                 self.replace_head(id, first, slot);
             }
@@ -220,6 +228,7 @@ impl Queue {
         }
         // A lane that has jobs keeps its term until the whole queue is put in order again.
         (lane.first, lane.term, lane.size) = (Some(slot), filing.term, filing.size);
+        lane.most = filing.needs.cpu_mem;
         let head = Head {
             rank: lane.in_queue(filing.rank),
             size: lane.size,
@@ -293,6 +302,7 @@ impl Queue {
             tree: Tree::EMPTY,
             first: None,
             size: Amount(0),
+            most: CpuMem::default(),
         };
         let id = self.vacant.pop().unwrap_or(self.lanes.len() as LaneId);
         match self.lanes.get_mut(id as usize) {

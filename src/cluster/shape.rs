@@ -45,6 +45,15 @@ impl CpuMem {
         }
     }
 
+    /// The greater of each.
+    #[inline]
+    pub fn at_least(self, other: Self) -> Self {
+        Self {
+            cpus: self.cpus.max(other.cpus),
+            memory: self.memory.max(other.memory),
+        }
+    }
+
     /// The CPUs with no memory, and the memory with no CPUs.
     pub fn each_alone(self) -> [Self; 2] {
         [Self { memory: 0, ..self }, Self { cpus: 0, ..self }]

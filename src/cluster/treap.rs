@@ -38,10 +38,7 @@ impl Filter {
     pub fn or(self, other: Self) -> Self {
         Self {
             shorter_than: self.shorter_than.max(other.shorter_than),
-            less_than: CpuMem {
-                cpus: self.less_than.cpus.max(other.less_than.cpus),
-                memory: self.less_than.memory.max(other.less_than.memory),
-            },
+            less_than: self.less_than.at_least(other.less_than),
         }
     }
 }

@@ -48,6 +48,13 @@ fn a_queue_that_waits_for_cpus() {
 }
 
 #[test]
+fn a_queue_whose_cpus_vary() {
+    let jobs = "accelerators = { dist = 'choice', values = [1, 2, 4] }
+        cpus = { dist = 'choice', values = [2, 4, 8, 12, 16, 24, 32, 48] }";
+    grows_evenly(|times| scenario(8, 500 * times, 20.0, "cpus_per_node = 64", jobs));
+}
+
+#[test]
 fn a_queue_whose_memory_varies() {
     let jobs = format!("{SMALL}memory = {{ dist = 'uniform', min = '1G', max = '100G' }}");
     grows_evenly(|times| scenario(16, 1_000 * times, 1.5, "memory_per_node = '1000G'", &jobs));

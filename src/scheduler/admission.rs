@@ -11,15 +11,18 @@ use super::planner::Planner;
 use super::refusal::{Cure, Reason, Refusal};
 use super::{Backfill, Job};
 use crate::cluster::{
-    Filter, NodeSet, PoolGroup, Rank, Slot, Space, State, Usable, View, WhatIf, count_step,
+    Filter, NodePart, NodeSet, PoolGroup, Rank, Slot, Space, State, Usable, View, WhatIf,
+    count_step,
 };
-use crate::model::{Amount, AttemptPlan, Micros};
+use crate::model::{Amount, AttemptPlan, Micros, PoolId};
 
 pub struct Admission<'a> {
     pub ranking: Box<dyn Ranking>,
     pub backfill: Box<dyn Backfill>,
     /// After an admission, it has the job's nodes.
     pub placer: Placer<'a>,
+    /// Whether it is known to choose the same nodes when others are no longer on offer.
+    pub is_placement_steady: bool,
     /// After an admission, it has the job's victims.
     pub evictor: Evictor,
     /// The nodes that the job at hand may not use.
@@ -183,15 +186,56 @@ impl Admission<'_> {
         }
         // The refusal is of these nodes. It covers only those later jobs that would be given the same.
         let settled = cluster.calendar.settled_from(cluster.now) - cluster.now;
-        let cure = if cluster.can_cpu_mem_bind() || proposal.longest < settled {
-            Cure::anything()
-        } else {
+        let is_telling = !cluster.can_cpu_mem_bind()
+            || !planner.has_depth() && self.heavier_would_be_placed_alike(view, slot, group);
+        let cure = if is_telling && proposal.longest >= settled {
             Cure {
                 a_start: true,
-                ..planner.cure(jobs.or(Filter::shorter_than(settled)))
+                ..planner.cure(jobs.or(cluster.needing_less(slot, settled)))
             }
+        } else {
+            Cure::anything()
         };
         Err(Reason::Held.cured_by(cure))
+    }
+
+    /// Whether each job of the lane that needs no less than this one would get the nodes that it has
+    /// just been given, or none.
+    fn heavier_would_be_placed_alike(
+        &self,
+        view: &View<'_>,
+        slot: Slot,
+        group: &PoolGroup,
+    ) -> bool {
+        let (cluster, job) = (view.cluster, view.cluster.job(slot));
+        let most = job.lane.map(|lane| cluster.queue.most_needed(lane));
+        if most == Some(job.cpu_mem) {
+            return true;
+        }
+        let heaviest = most.and_then(|most| group.shape(most));
+        let Some(heaviest) = heaviest.filter(|shape| shape.slices == 1) else {
+            return false;
+        };
+        let (room, parts) = (
+            view.free().on(Usable::except(&self.barred)),
+            &self.placer.allocation().parts,
+        );
+        let still_fits = |part: &NodePart| {
+            let pieces = [heaviest.large, heaviest.small];
+            let mut alike = pieces
+                .iter()
+                .filter(|it| it.piece.amount == part.piece.amount);
+            alike.all(|it| room.pool(part.pool).has_room(part.node, &it.piece))
+        };
+        let has_no_choice = |part: &NodePart| {
+            let with_room = |&pool: &PoolId| {
+                let mixed = room.places(pool, 0..u32::MAX, &part.piece).take(2);
+                room.whole(pool, 0..u32::MAX) as usize + mixed.count()
+            };
+            group.pools.iter().map(with_room).sum::<usize>() == 1
+        };
+        self.is_placement_steady && parts.iter().all(still_fits)
+            || heaviest.is_one_part() && parts.iter().all(has_no_choice)
     }
 
     /// An error says which later jobs of the lane might get in by evicting.

@@ -76,6 +76,7 @@ impl<'a> Scheduler<'a> {
                 ranking: chosen.ranking,
                 backfill: chosen.backfill,
                 placer: Placer::new(&scenario.pools, chosen.placement),
+                is_placement_steady: chosen.is_placement_steady,
                 evictor: Evictor::new(chosen.evictions, shortcuts),
                 barred: NodeSet::new(&scenario.pools),
                 kept_off: NodeSet::new(&scenario.pools),
@@ -130,11 +131,16 @@ impl<'a> Scheduler<'a> {
         let (job, length) = (cluster.job(slot), cluster.least_length(slot));
         let has_depth = self.stages.iter().any(|stage| stage.planner.has_depth());
         let is_slurm = self.hold == Hold::Bookings;
+        let mut cpu_mem = cluster.limits.limited_part(job);
+        if self.hold == Hold::FirstStart && cluster.can_cpu_mem_bind() && cpu_mem.cpus == 0 {
+            // EASY looks at the whole queue. Among jobs of like CPUs, one's refusal speaks for most others.
+            cpu_mem.cpus = job.cpu_mem.cpus.div_ceil(Amount::UNIT);
+        }
         let filing = Filing {
             key: LaneKey {
                 class: job.class,
                 limits: job.limits,
-                cpu_mem: cluster.limits.limited_part(job),
+                cpu_mem,
                 group: standing.group,
                 priority: if self.admission.evictor.is_on() {
                     (job.priority, job.options.qos)

@@ -157,6 +157,7 @@ pub(super) struct Chosen {
     pub ranking: Box<dyn Ranking>,
     pub backfill: Box<dyn Backfill>,
     pub placement: (Box<dyn Placement>, Reporter),
+    pub is_placement_steady: bool,
     /// In order of precedence.
     pub evictions: Vec<eviction::Rule>,
     pub fault: Fault,
@@ -299,10 +300,12 @@ impl Policies {
                 Choice::BuiltIn(kind) => Box::new(backfill::BuiltIn(kind)),
             };
         let named = reporter("placement", settings.placement.name());
-        let placement = match self
-            .placements
-            .choose(&settings.placement, &named, &params)?
-        {
+        let placement = (self.placements).choose(&settings.placement, &named, &params)?;
+        let is_placement_steady = matches!(
+            placement,
+            Choice::BuiltIn(PlacementKind::BestFit | PlacementKind::FirstFit)
+        );
+        let placement = match placement {
             Choice::Added(placement) => placement,
             Choice::BuiltIn(kind) => placement::built_in(kind),
         };
@@ -323,6 +326,7 @@ impl Policies {
             host,
             ranking,
             backfill,
+            is_placement_steady,
             placement: (placement, named),
             evictions,
             fault,

@@ -76,10 +76,7 @@ impl SharedNode {
                 cpu_mem = cpu_mem.plus(item.cpu_mem);
             }
             most = most.max(accelerators);
-            most_cpu_mem = CpuMem {
-                cpus: most_cpu_mem.cpus.max(cpu_mem.cpus),
-                memory: most_cpu_mem.memory.max(cpu_mem.memory),
-            };
+            most_cpu_mem = most_cpu_mem.at_least(cpu_mem);
         }
         (most, most_cpu_mem)
     }
