@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::allocation::Allocation;
 use super::bitset::Word;
+use super::count_step;
 use super::pool_capacity::PoolCapacity;
 use super::slots::{NotEntered, Slot, grown};
 use crate::model::{Amount, AttemptPlan, Micros, Pool, PoolId};
@@ -148,12 +149,31 @@ impl Occupants {
         }
     }
 
+    pub fn add_slice(&mut self, slot: Slot, slice: &Allocation) {
+        if !self.not_entered.contains(slot) {
+            self.enter(slot, slice);
+        }
+    }
+
+    pub fn remove_slice(&mut self, slot: Slot, slice: &Allocation) {
+        if !self.not_entered.contains(slot) {
+            self.take_out(slot, slice);
+        }
+    }
+
+    fn enter(&mut self, slot: Slot, allocation: &Allocation) {
+        for (_, pool, word) in allocation.words() {
+            count_step();
+            self.by_word[pool][word.index as usize].push((slot, word.bits));
+        }
+    }
+
     #[inline(never)]
     fn take_out(&mut self, slot: Slot, allocation: &Allocation) {
         for (_, pool, word) in allocation.words() {
             let entries = &mut self.by_word[pool][word.index as usize];
             // From the back, where the short-lived ones are.
-            if let Some(index) = entries.iter().rposition(|entry| entry.0 == slot) {
+            if let Some(index) = (entries.iter()).rposition(|&entry| entry == (slot, word.bits)) {
                 entries.swap_remove(index);
             }
         }
@@ -162,9 +182,7 @@ impl Occupants {
     /// An attempt with several slices on the node comes once for each.
     pub fn on(&mut self, pool: PoolId, node: u32, attempts: &Attempts) -> Vec<Slot> {
         while let Some(slot) = self.not_entered.pop() {
-            for (_, pool, word) in attempts[slot].allocation.words() {
-                self.by_word[pool][word.index as usize].push((slot, word.bits));
-            }
+            self.enter(slot, &attempts[slot].allocation);
         }
         let word = Word::of(node);
         let entries = self.by_word[pool][word.index as usize].iter();

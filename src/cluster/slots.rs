@@ -107,6 +107,11 @@ impl NotEntered {
         }
     }
 
+    /// For a running attempt.
+    pub fn contains(&self, slot: Slot) -> bool {
+        self.states[slot as usize].1
+    }
+
     /// For a running attempt. Returns whether it was yet to be entered.
     #[inline]
     pub fn remove(&mut self, slot: Slot) -> bool {

@@ -80,6 +80,20 @@ fn running_jobs_that_cannot_be_evicted() {
 }
 
 #[test]
+fn an_elastic_job_that_loses_slices() {
+    grows_evenly(|times| {
+        let nodes = 100 * times;
+        format!(
+            "pools.p = {{ nodes = {nodes}, accelerators_per_node = 8 }}
+            [disruptions.d]\ncause = 'failure'\nduration = '1h'
+            interval = {{ dist = 'exponential', mean = '5d' }}
+            [workloads.w]\ncount = 1\nruntime = '20d'
+            accelerators = 8\nslices = {nodes}\nmin_slices = 1"
+        )
+    });
+}
+
+#[test]
 fn a_queue_that_is_over_its_limit() {
     for backfill in ["easy", "conservative", "slurm"] {
         let jobs = format!(

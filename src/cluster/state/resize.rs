@@ -35,6 +35,7 @@ impl Cluster<'_> {
         }
         self.resize(slot, self.job(slot).request.slices + 1);
         let state = &mut self.state;
+        state.occupants.add_slice(slot, slice);
         let attempt = &mut state.attempts[slot];
         attempt.allocation.whole.extend_from_slice(&slice.whole);
         attempt.allocation.parts.extend_from_slice(&slice.parts);
@@ -57,6 +58,7 @@ impl Cluster<'_> {
                 .pools
                 .retain(|pool| attempt.allocation.touches(*pool));
         }
+        state.occupants.remove_slice(slot, &slice);
         self.free.release(&slice);
         slice
     }
@@ -72,8 +74,6 @@ impl Cluster<'_> {
         self.reenter(slot);
         let state = &mut self.state;
         let (job, attempt) = (&mut state.jobs[slot as usize], &mut state.attempts[slot]);
-        state.occupants.remove(slot, &attempt.allocation);
-        state.occupants.add(slot);
         job.attained += attempt.held_since_resize(state.now);
         state.limits.count_stop(job);
         job.request.slices = slices;
