@@ -46,14 +46,29 @@ pub trait Space {
         if self.lacks(pools, shape) {
             return false;
         }
-        if shape.within.is_none() {
+        let Some((level, size)) = shape.within else {
             return self.slices_in(&Region::all(pools), shape, shape.slices) >= shape.slices;
-        }
+        };
         let mut missing = shape.slices;
-        self.regions(pools, shape).any(|region| {
-            missing -= self.slices_in(&region, shape, missing);
-            missing == 0
-        })
+        for pool in pools.chunks(1) {
+            for domain in self.domains_for(pool[0], (level, size), shape) {
+                missing -= self.slices_in(&Region::domain(pool, domain, size), shape, missing);
+                if missing == 0 {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// The domains of a level, of so many nodes each. It may leave out those that cannot hold a slice.
+    fn domains_for(
+        &self,
+        pool: PoolId,
+        (_level, size): (usize, u32),
+        _shape: &Shape,
+    ) -> impl Iterator<Item = u32> {
+        0..self.pool_nodes(pool).div_ceil(size)
     }
 
     /// The regions that the shape's slices may not straddle.

@@ -333,6 +333,13 @@ impl<'a> Limits<'a> {
         self.exceeded(job, |id| self.held(id, freed)).next()
     }
 
+    /// Whether any limit of the set would hold another amount.
+    #[inline]
+    pub fn is_changed_by(&self, set: LimitSet, freed: &Freed) -> bool {
+        let members = &self.sets[set.0 as usize].members;
+        (freed.0.iter()).any(|entry| members.iter().any(|member| member.0 == entry.0))
+    }
+
     pub fn applies_to(&self, limit: LimitId, job: &Job) -> bool {
         self.sets[job.limits.0 as usize]
             .members

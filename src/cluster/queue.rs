@@ -150,6 +150,7 @@ impl Queue {
     pub fn count_before(&self, lane: LaneId, rank: Rank) -> u32 {
         let lane = &self.lanes[lane as usize];
         match lane.term {
+            _ if rank == Rank::LAST => self.treaps.count(lane.tree),
             Term::Add(0) => self.treaps.count_until(lane.tree, |job| job >= rank),
             _ => (self.treaps).count_until(lane.tree, |job| lane.in_queue(job) >= rank),
         }

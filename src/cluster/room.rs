@@ -275,6 +275,17 @@ impl Space for Room<'_> {
     }
 
     #[inline]
+    fn domains_for(
+        &self,
+        pool: PoolId,
+        (level, _): (usize, u32),
+        shape: &Shape,
+    ) -> impl Iterator<Item = u32> {
+        let free = &self.pool(pool).capacity.levels()[level].1;
+        let domains = (0..).zip(free).filter(|(_, free)| **free >= shape.amount);
+        domains.map(|(domain, _)| domain)
+    }
+
     fn lacks(&self, pools: &[PoolId], shape: &Shape) -> bool {
         self.capacity.free_in(pools) < shape.size()
     }

@@ -233,6 +233,10 @@ impl Treaps {
         (next != Tree::EMPTY).then_some(next.0)
     }
 
+    pub fn count(&self, tree: Tree) -> u32 {
+        self.entry(tree).map_or(0, |top| top.count)
+    }
+
     /// How many jobs come before the first that `is_after`.
     pub fn count_until(&self, mut tree: Tree, is_after: impl Fn(Rank) -> bool) -> u32 {
         let mut count = 0;
@@ -240,7 +244,7 @@ impl Treaps {
             let is_before = !is_after(entry.rank);
             tree = entry.children[usize::from(is_before)];
             if is_before {
-                count += entry.count - self.entry(tree).map_or(0, |later| later.count);
+                count += entry.count - self.count(tree);
             }
         }
         count

@@ -367,7 +367,7 @@ impl Planner {
                 return false;
             };
             // A job that the start would put over a limit is in line now, and would not be later.
-            let goes_over = !after_start.is_empty()
+            let goes_over = (cluster.limits).is_changed_by(queue.key(lane).limits, &after_start)
                 && (cluster
                     .limits
                     .exceeded_after(cluster.job(first), &after_start))

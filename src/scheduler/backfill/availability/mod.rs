@@ -3,6 +3,7 @@
 //! A reservation takes counts of empty nodes in topology domains, and places on partly held nodes.
 //! Whatever fits these counts can be given real nodes, as any set of intervals can be coloured.
 
+mod list;
 mod pool;
 mod profile;
 mod series;

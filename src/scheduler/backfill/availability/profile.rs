@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::list::List;
 use super::series::Series;
 use crate::cluster::{Future, Releases, Slot, Span};
 use crate::model::{Amount, Micros, PoolId};
@@ -10,8 +11,8 @@ use crate::model::{Amount, Micros, PoolId};
 /// over long stretches of them is most of the cost of a deep plan.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
-    times: Vec<Micros>,
-    levels: Vec<i32>,
+    times: List<Micros>,
+    levels: List<i32>,
     /// The changes that are yet to be added up.
     notes: Vec<(Micros, i32)>,
     series: Series,
@@ -84,7 +85,7 @@ impl Profile {
         self.times.clear();
         self.times.push(now);
         self.times.extend_from_slice(&releases.times[past..]);
-        self.levels.resize(self.times.len(), 0);
+        self.levels.reuse(self.times.len());
         let mut level = total;
         for (step, &freed) in (self.levels[1..].iter_mut().zip(&releases.counts[past..])).rev() {
             *step = level;
@@ -127,8 +128,9 @@ impl Profile {
         if self.times.get(index + 1) == Some(&time) {
             return index + 1;
         }
-        self.times.insert(index + 1, time);
-        self.levels.insert(index + 1, self.levels[index]);
+        let (place, level) = (index + 1..index + 1, self.levels[index]);
+        self.times.replace(place.clone(), &[time]);
+        self.levels.replace(place, &[level]);
         index + 1
     }
 
@@ -190,8 +192,8 @@ impl Profile {
         let first = self.index(from);
         let old = (&self.times[first..], &self.levels[first..]);
         let replaced = first..first + self.series.plan(old, length, size, count);
-        replace(&mut self.times, replaced.clone(), &self.series.times);
-        replace(&mut self.levels, replaced, &self.series.levels);
+        self.times.replace(replaced.clone(), &self.series.times);
+        self.levels.replace(replaced, &self.series.levels);
         &self.series.starts
     }
 
@@ -254,14 +256,6 @@ impl Profile {
 /// if anything, so it still rules nothing out that fits.
 pub fn whole(amount: Amount) -> i32 {
     (amount.0 / Amount::UNIT) as i32
-}
-
-/// As `Vec::splice`, which copies one item at a time, for a `new` that is no shorter.
-fn replace<T: Copy>(list: &mut Vec<T>, old: Range<usize>, new: &[T]) {
-    let length = list.len();
-    list.extend_from_slice(&new[old.len()..]);
-    list.copy_within(old.end..length, old.start + new.len());
-    list[old.start..][..new.len()].copy_from_slice(new);
 }
 
 fn last_below(levels: &[i32], least: i32) -> Option<usize> {
