@@ -16,41 +16,6 @@ pub fn grown<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
     &mut list[index]
 }
 
-/// The slots that are free to be used again. The lowest goes first, so that jobs which are submitted
-/// together lie together. They mostly start together too, long after they have left the processor's cache.
-#[derive(Debug, Default)]
-pub struct VacantSlots {
-    words: Vec<u64>,
-    /// A bit for each word that has any.
-    in_use: Vec<u64>,
-    count: u32,
-    /// None lies lower.
-    from: Slot,
-}
-
-impl VacantSlots {
-    #[inline]
-    pub fn push(&mut self, slot: Slot) {
-        let word = slot as usize / 64;
-        *grown(&mut self.words, word) |= 1 << (slot % 64);
-        *grown(&mut self.in_use, word / 64) |= 1 << (word % 64);
-        (self.count, self.from) = (self.count + 1, self.from.min(slot));
-    }
-
-    #[inline]
-    pub fn pop(&mut self) -> Option<Slot> {
-        self.count = self.count.checked_sub(1)?;
-        let mut groups = (self.in_use.iter_mut().enumerate()).skip(self.from as usize / 4_096);
-        let (group, in_use) = groups.find(|(_, in_use)| **in_use != 0)?;
-        let word = group * 64 + in_use.trailing_zeros() as usize;
-        let bits = &mut self.words[word];
-        self.from = word as Slot * 64 + bits.trailing_zeros();
-        *bits &= *bits - 1;
-        *in_use &= *in_use - u64::from(*bits == 0);
-        Some(self.from)
-    }
-}
-
 /// A set of slots that adds and removes in constant time, in no useful order.
 #[derive(Debug, Default)]
 pub struct SlotSet {
@@ -127,22 +92,5 @@ impl NotEntered {
     #[inline]
     pub fn may_have_any(&self) -> bool {
         !self.listed.is_empty()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_lowest_vacant_slot_goes_first() {
-        let mut vacant = VacantSlots::default();
-        for slot in [9_000, 64, 3, 4_096] {
-            vacant.push(slot);
-        }
-        assert_eq!([vacant.pop(), vacant.pop()], [Some(3), Some(64)]);
-        vacant.push(5);
-        let rest = Vec::from_iter(std::iter::from_fn(|| vacant.pop()));
-        assert_eq!(rest, [5, 4_096, 9_000]);
     }
 }

@@ -20,7 +20,7 @@ use super::rank::{Rank, Term};
 use super::room::NodeSet;
 use super::running::{Attempt, Attempts, Occupants};
 use super::shape::{CpuMem, Shape};
-use super::slots::{Slot, SlotSet, VacantSlots, grown};
+use super::slots::{Slot, SlotSet, grown};
 use super::treap::Filter;
 use super::victim_order::VictimOrder;
 use super::view::View;
@@ -67,7 +67,8 @@ pub struct State<'a> {
     submissions: u64,
     /// By slot.
     jobs: Vec<Job>,
-    vacant: VacantSlots,
+    /// The last to become vacant is used first. Some ties go by slot, so another order would change results.
+    vacant: Vec<Slot>,
     occupants: Occupants,
     paces: Vec<Pace>,
     /// By class, its waiting jobs; by pool, the classes with any that may use it. Fillers are left out.
@@ -310,7 +311,7 @@ impl<'a> Cluster<'a> {
             in_grace: HashMap::default(),
             submissions: 0,
             jobs: Vec::new(),
-            vacant: VacantSlots::default(),
+            vacant: Vec::new(),
             occupants: Occupants::new(pools),
             paces: Vec::from_iter((0..pools.len()).map(|pool| Pace::of(scenario, pool))),
             waiting_of_class: Vec::new(),

@@ -64,3 +64,27 @@ fn a_later_format_asks_for_a_later_podsim() {
     sandbox.refuses("merge old", "a newer podsim");
     sandbox.refuses("report old", "a newer podsim");
 }
+
+/// The slow, plain simulator has no rule for `conservative` on partly held nodes, where ties abound.
+#[test]
+fn each_policy_still_gives_the_waits_that_0_1_0_gave() {
+    let sandbox = Sandbox::empty();
+    sandbox.copy("scenarios", "scenarios");
+    sandbox.run("compare scenarios/policies.toml --quiet --out out");
+    let summary = sandbox.json("out/summary.json");
+    let recorded = [
+        ("fifo", 5_060.658_898),
+        ("easy", 1_651.965_400),
+        ("conservative", 2_202.590_529),
+        ("slurm", 2_239.390_676),
+        ("fairshare", 479.837_407),
+        ("shortest-first", 284.876_076),
+        ("shortest-first-evicting", 145.609_571),
+    ];
+    for (place, (name, wait)) in recorded.into_iter().enumerate() {
+        let variant = &summary["variants"][place];
+        let found = variant["metrics"]["wait_mean_s"]["mean"].as_f64().unwrap();
+        assert_eq!(variant["name"], name);
+        assert!((found - wait).abs() < 1e-4, "{name}: {found}");
+    }
+}
